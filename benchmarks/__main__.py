@@ -5,7 +5,7 @@ import importlib
 import secrets
 
 from benchmarks.harness import Measurement, Settings
-from clusterwise.core.threads import thread_count
+from clusterwise.core.numerics.threads import thread_count
 
 MODULES = ["mixtures", "methods", "sequences", "evidence", "workflow", "intake", "load"]
 HEADER = ["work", "input", "through", "time", "peak", "peer", "peer's time", "ratio", "target", "answer"]

@@ -10,17 +10,17 @@ import polars as pl
 
 from benchmarks.data import frame
 from benchmarks.scenarios import CLUSTER_FREE, CLUSTERED, EXTENSIONS, Rng, Scenario
+from clusterwise.analyses.simulation.design import Design
+from clusterwise.analyses.simulation.runs import verdict_for
 from clusterwise.core.distances.rows import EUCLIDEAN
 from clusterwise.core.evidence.likelihood_ratio import ratio_test
 from clusterwise.core.evidence.replicates import fresh_seed, replicate
-from clusterwise.core.evidence.simulation.design import Design
-from clusterwise.core.evidence.simulation.runs import verdict_for
 from clusterwise.core.methods.lpa import Lpa
+from clusterwise.core.numerics.progress import SILENT
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.prepared import prepare
-from clusterwise.core.progress import SILENT
 from clusterwise.core.space import Space
-from clusterwise.core.states import needs_of
+from clusterwise.core.stages.states.fit import needs_of
 from clusterwise.intake import table_from_frame
 from clusterwise.local import analyze
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 KINDS = ("continuous", "Likert", "incomplete", "wide")
 

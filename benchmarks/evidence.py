@@ -17,12 +17,12 @@ from clusterwise.core.methods.base import Method
 from clusterwise.core.methods.catalogue import RowLinkage, RowPam
 from clusterwise.core.methods.kmeans import KMeans
 from clusterwise.core.methods.lpa import Lpa
+from clusterwise.core.numerics.progress import SILENT
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.progress import SILENT
-from clusterwise.core.states import States, fit_states
-from clusterwise.core.types import Array
+from clusterwise.core.stages.states.fit import States, fit_states
 from clusterwise.intake import table_from_frame
 from clusterwise.local import analyze
+from clusterwise.types import Array
 
 BARE_SEARCH = """
 suppressMessages(library(mclust))

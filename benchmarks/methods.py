@@ -20,9 +20,9 @@ from clusterwise.core.methods.kmeans import KMeans
 from clusterwise.core.methods.linkage import Linkage
 from clusterwise.core.methods.mean_shift import MeanShift
 from clusterwise.core.methods.pam import Pam
-from clusterwise.core.progress import SILENT
+from clusterwise.core.numerics.progress import SILENT
 from clusterwise.core.space import Space
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 K = 4
 # What we and a peer found, as the words for the table and whether ours is as good.

@@ -8,17 +8,17 @@ from benchmarks.data import rows
 from benchmarks.harness import Measurement, Settings, timed
 from benchmarks.peers import run_python, run_r
 from clusterwise.core.distances.rows import EUCLIDEAN
+from clusterwise.core.latent.covariance import structure_of
+from clusterwise.core.latent.layout import Layout
+from clusterwise.core.latent.search import Runs
+from clusterwise.core.latent.starts import random_starts
 from clusterwise.core.methods.base import Fit
 from clusterwise.core.methods.lca import Lca
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.methods.mixture import Mixture
-from clusterwise.core.mixture.covariance import structure_of
-from clusterwise.core.mixture.layout import Layout
-from clusterwise.core.mixture.search import Runs
-from clusterwise.core.mixture.starts import random_starts
-from clusterwise.core.progress import SILENT
+from clusterwise.core.numerics.progress import SILENT
 from clusterwise.core.space import Space
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 MODELS = ["EII", "VII", "EEI", "VEI", "EVI", "VVI", "EEE", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV", "VVV"]
 SAME_LIKELIHOOD = 0.05

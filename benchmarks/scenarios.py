@@ -10,8 +10,8 @@ import polars as pl
 from scipy.special import expit, gammaincinv, ndtr
 
 from benchmarks.data import frame
-from clusterwise.core.evidence.simulation.design import Design
-from clusterwise.core.types import Array
+from clusterwise.analyses.simulation.design import Design
+from clusterwise.types import Array
 
 Rng = np.random.Generator
 Draw = Callable[[Rng, int], Array]

@@ -10,13 +10,13 @@ import polars as pl
 
 from benchmarks.harness import Measurement, Settings, peak_memory, serving, timed
 from benchmarks.peers import run_python, run_r
+from clusterwise.core.panel.build import build_sequences
+from clusterwise.core.panel.sequences import Sequences
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.sequences.build import build_sequences
-from clusterwise.core.sequences.options import SequenceOptions
-from clusterwise.core.sequences.sequences import Sequences
-from clusterwise.core.sequences.space import sequence_space
-from clusterwise.core.types import Array
+from clusterwise.core.stages.trajectories.options import SequenceOptions
+from clusterwise.core.stages.trajectories.space import sequence_space
 from clusterwise.intake import table_from_frame
+from clusterwise.types import Array
 
 STATES = list("abcdef")
 LENGTH_FOR = {2000: 48, 5000: 16}

@@ -13,16 +13,16 @@ import polars as pl
 import psutil
 from pydantic import ValidationError
 
-from clusterwise.core.analysis import Analysis, Result
-from clusterwise.core.models import Model
-from clusterwise.core.progress import Progress
-from clusterwise.core.table import Table
-from clusterwise.core.types import Stage
+from clusterwise.analyses import parse_spec
+from clusterwise.analyses.analysis import Analysis, Result
+from clusterwise.analyses.base import Inputs, Limits, Spec
+from clusterwise.analyses.selection.spec import SelectionSpec
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.stages.models import Model
 from clusterwise.errors import InputError, NotFoundError
 from clusterwise.intake import ReadLimits, ReadOptions, read_table, table_from_frame
-from clusterwise.specs import parse_spec
-from clusterwise.specs.base import Inputs, Limits, Spec
-from clusterwise.specs.selection import SelectionSpec
+from clusterwise.table.table import Table
+from clusterwise.types import Stage
 from clusterwise.validation import complaint, field_path
 
 if TYPE_CHECKING:

@@ -8,8 +8,10 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from clusterwise.settings import settings
-from service import problems, routes, upkeep
-from service.request_log import RequestLog
+from service import routes
+from service.background import upkeep
+from service.http import problems
+from service.http.request_log import RequestLog
 
 _DESCRIPTION = "Upload a dataset, submit a job, read its result. Every `/v1` call needs an API key."
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import uvicorn
 
 from service.app import create_app
-from service.watching import watcher
+from service.background.watching import watcher
 
 
 class _Server(uvicorn.Server):

@@ -4,14 +4,14 @@ from typing import Any
 
 from fastapi import HTTPException
 
+from clusterwise.analyses.base import Limits, Spec
 from clusterwise.settings import settings
-from clusterwise.specs.base import Limits, Spec
 from clusterwise.store import inputs, jobs, keys
 from clusterwise.store.database import database
 from clusterwise.store.records import Job
-from service import destinations
-from service.isolation import isolated
-from service.routing import Idempotency
+from service.background import destinations
+from service.http.routing import Idempotency
+from service.isolated.isolation import isolated
 
 # Checking a dataset past these sizes takes long enough to belong in a subprocess.
 _LARGE_BYTES, _MANY_POSTED_ROWS = 2**20, 2000

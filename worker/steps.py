@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from clusterwise.analyses import parse_spec
 from clusterwise.compute import compiling
-from clusterwise.core.progress import Progress
-from clusterwise.specs import parse_spec
+from clusterwise.core.numerics.progress import Progress
 from clusterwise.store.inputs import StoredInputs
 from clusterwise.store.results import Packed
 

@@ -67,8 +67,8 @@ def run(
 ) -> None:
     """Analyse a file with no server: result.json, the tables and report.html."""
     from clusterwise import local
+    from clusterwise.analyses.base import Inputs
     from clusterwise.intake import ReadOptions
-    from clusterwise.specs.base import Inputs
 
     reading = {
         "missing_values": missing_values,

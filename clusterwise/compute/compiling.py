@@ -18,7 +18,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from clusterwise.core.threads import thread_count
+from clusterwise.core.numerics.threads import thread_count
 from clusterwise.settings import settings
 
 _CORE = Path(__file__).parents[1] / "core"
@@ -40,7 +40,7 @@ def _marker() -> Path:
 
 @cache
 def _kernels() -> list[Any]:
-    from clusterwise.core.kernels import all_kernels
+    from clusterwise.core.numerics.kernels import all_kernels
 
     return all_kernels()
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from clusterwise.core.distances.base import Distance
-from clusterwise.core.types import Array, Figure, Options
+from clusterwise.types import Array, Figure, Options
 
 NOISE = -1
 

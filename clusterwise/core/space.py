@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from clusterwise.core.distances.base import Distance
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 
 def canonical_order(rows: Array, *tie_breakers: Array) -> Array:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from clusterwise.core import cells as spelling
-from clusterwise.core.reading import Reading, plain_numbers
 from clusterwise.intake import dates
 from clusterwise.intake.options import DateOrder
 from clusterwise.intake.scales import numbered_non_answers
+from clusterwise.table import cells as spelling
+from clusterwise.table.reading import Reading, plain_numbers
 
 MAX_WORDS = 300
 

@@ -4,8 +4,8 @@ import re
 
 import polars as pl
 
-from clusterwise.core.cells import in_format
 from clusterwise.intake.options import DateOrder
+from clusterwise.table.cells import in_format
 
 _DATE_LIKE = re.compile(
     r"\d{1,4}[-/.]\d{1,2}([-/.]\d|$)|.*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\d\d", re.I

@@ -9,14 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from clusterwise.core.cells import DecimalMark, key
-from clusterwise.core.table import Column, Purpose, Reading, Role
 from clusterwise.errors import InputError
 from clusterwise.intake import dates, levels, roles
 from clusterwise.intake.contents import Contents, survey, tally
 from clusterwise.intake.levels import Levels
 from clusterwise.intake.options import ColumnOptions, Declared, FileFacts
 from clusterwise.intake.summary import Summary, ordinary_codes, summarise
+from clusterwise.table.cells import DecimalMark, key
+from clusterwise.table.table import Column, Purpose, Reading, Role
 
 _QUALTRICS_UNANSWERED = "-99"
 _MAX_LEVELS = 1000

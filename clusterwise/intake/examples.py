@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from clusterwise.core.types import Array, generator
+from clusterwise.types import Array, generator
 
 
 @dataclass(frozen=True)

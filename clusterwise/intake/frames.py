@@ -4,13 +4,13 @@ from typing import Any
 
 import polars as pl
 
-from clusterwise.core.cells import spelled
-from clusterwise.core.table import Table
 from clusterwise.errors import InputError
 from clusterwise.intake.describe import describe
 from clusterwise.intake.options import Declared, FileFacts, Source, TableOptions
 from clusterwise.intake.records import column_of
 from clusterwise.intake.sheets import distinct_names
+from clusterwise.table.cells import spelled
+from clusterwise.table.table import Table
 
 
 def table_from_frame(frame: Any, options: TableOptions | None = None) -> Table:

@@ -4,9 +4,9 @@ import io
 import sys
 from typing import Any
 
-from clusterwise.core.cells import spelled, tidy
 from clusterwise.intake.frames import source_of
 from clusterwise.intake.options import FileFacts, ReadLimits, ReadOptions, Source
+from clusterwise.table.cells import spelled, tidy
 
 
 def read_labelled(kind: str, content: bytes, options: ReadOptions, limits: ReadLimits) -> Source:

@@ -5,10 +5,10 @@ import itertools
 import re
 from dataclasses import dataclass, field
 
-from clusterwise.core.cells import BLANKS, NON_ANSWERS, fold, parse_number, spelled
 from clusterwise.errors import InputError
 from clusterwise.intake.options import Declared, FileFacts
 from clusterwise.intake.roles import PLATFORM_FIELDS, QUALTRICS_FIELDS, QUALTRICS_MARKS, squeezed
+from clusterwise.table.cells import BLANKS, NON_ANSWERS, fold, parse_number, spelled
 
 Rows = list[list[str]]
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from clusterwise.core.cells import TRUTHS, fold, key, natural_order, numeral, parse_number
-from clusterwise.core.reading import ColumnType, Reading
 from clusterwise.intake.contents import Contents
 from clusterwise.intake.scales import (
     ANSWERS_TO_SEE_EVERY_POINT,
@@ -20,6 +18,8 @@ from clusterwise.intake.scales import (
     sounds_graded,
     wording,
 )
+from clusterwise.table.cells import TRUTHS, fold, key, natural_order, numeral, parse_number
+from clusterwise.table.reading import ColumnType, Reading
 
 _MAX_CATEGORIES = 250
 _MAX_LEVEL_LENGTH = 1000

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 import polars as pl
 from pydantic import BeforeValidator, Field, model_validator
 
-from clusterwise.core.cells import key, spelled
-from clusterwise.core.table import ColumnType, Reading, Role
-from clusterwise.core.types import Options, Record
 from clusterwise.errors import LimitError
+from clusterwise.table.cells import key, spelled
+from clusterwise.table.table import ColumnType, Reading, Role
+from clusterwise.types import Options, Record
 
 BYTES_PER_CELL = 16
 

@@ -8,15 +8,15 @@ from typing import Any, Literal, get_args
 import numpy as np
 import polars as pl
 
-from clusterwise.core.cells import fold, iso, numeral, parse_instant, parse_number, spelled
-from clusterwise.core.table import Column, Reading, Table, as_typed
-from clusterwise.core.types import Record
 from clusterwise.errors import InputError
 from clusterwise.intake import dates, roles
 from clusterwise.intake.describe import find_purposes
 from clusterwise.intake.options import DateOrder, Declared, TableOptions
 from clusterwise.intake.records import Cells, as_text
 from clusterwise.intake.snapshot import Snapshot, positions_of, with_entries
+from clusterwise.table.cells import fold, iso, numeral, parse_instant, parse_number, spelled
+from clusterwise.table.table import Column, Reading, Table, as_typed
+from clusterwise.types import Record
 
 _PAGE = np.dtype([("key", "S16"), ("position", "<i4")])
 _KEYS_PER_PAGE = 512

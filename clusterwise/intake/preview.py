@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from clusterwise.core.table import Column, Table
-from clusterwise.core.types import Record
 from clusterwise.intake.describe import Description
+from clusterwise.table.table import Column, Table
+from clusterwise.types import Record
 
 _MIN_ITEMS = 5
 _MAX_IDS = 100

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import charset_normalizer
 
-from clusterwise.core.table import Table
 from clusterwise.errors import InputError
 from clusterwise.intake.archives import unpack
 from clusterwise.intake.delimited import read_delimited
@@ -14,6 +13,7 @@ from clusterwise.intake.native import native_format, read_native
 from clusterwise.intake.options import Declared, ReadLimits, ReadOptions, Source, TableOptions
 from clusterwise.intake.preview import Preview, preview
 from clusterwise.intake.records import read_json
+from clusterwise.table.table import Table
 
 FORMATS = "Send CSV, TSV, Excel, SPSS .sav, Stata .dta, Parquet, JSON or JSON Lines, zipped or not."
 

@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 from pydantic_core import from_json
 
-from clusterwise.core.cells import spelled
 from clusterwise.errors import InputError, LimitError
 from clusterwise.intake.options import CellOptions, ReadLimits, Source
 from clusterwise.intake.sheets import column_name, distinct_names
+from clusterwise.table.cells import spelled
 
 Cells = dict[str, Any]
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from clusterwise.core.table import Purpose
+from clusterwise.table.table import Purpose
 
 _PEOPLE = (
     "respondent participant subject student person user learner patient customer employee member case record"

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from clusterwise.core.cells import BLANKS, NON_ANSWERS, fold
+from clusterwise.table.cells import BLANKS, NON_ANSWERS, fold
 
 _NUMBERED = re.compile(
     r"(-?\d{1,4})(?: ?[-=:.)] ?| )\(?([^\W\d]\D*?)\)?|([^\W\d]\D*?) ?[(\[-] ?(-?\d{1,4})[)\]]?"

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import polars as pl
 
-from clusterwise.core.cells import spelled
 from clusterwise.intake.layout import Layout
 from clusterwise.intake.options import FileFacts, Source
+from clusterwise.table.cells import spelled
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 _FOOT_ROWS = 10

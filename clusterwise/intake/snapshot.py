@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 from pydantic_core import from_json
 
-from clusterwise.core.table import Column, Table, as_typed
-from clusterwise.core.types import Array
 from clusterwise.intake.describe import describe
 from clusterwise.intake.options import Declared, ReadLimits, ReadOptions, Source
 from clusterwise.intake.preview import Preview, preview
 from clusterwise.intake.read import read_source, typed
 from clusterwise.intake.records import Cells, column_of
+from clusterwise.table.table import Column, Table, as_typed
+from clusterwise.types import Array
 
 Entry = tuple[int, Cells]
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from clusterwise.core.cells import key, numeral, parse_number
-from clusterwise.core.reading import plain_numbers
-from clusterwise.core.table import Column
-from clusterwise.core.types import Array
 from clusterwise.intake import suspects
 from clusterwise.intake.contents import Contents
 from clusterwise.intake.scales import sounds_graded
+from clusterwise.table.cells import key, numeral, parse_number
+from clusterwise.table.reading import plain_numbers
+from clusterwise.table.table import Column
+from clusterwise.types import Array
 
 _MAX_RATING_VALUES = 20
 _RECENT_DATE_SERIALS = (40_000, 50_000)

@@ -1,8 +1,8 @@
 """One colour for each cluster, by its place in the order, in every chart and table."""
 
-from clusterwise.core.analysis import Result
-from clusterwise.core.clustering import NOISE_LABEL
-from clusterwise.core.types import Stage
+from clusterwise.analyses.analysis import Result
+from clusterwise.core.fitting.clustering import NOISE_LABEL
+from clusterwise.types import Stage
 
 Palette = dict[str, str]
 

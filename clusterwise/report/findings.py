@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from clusterwise.core.analysis import Result
+from clusterwise.analyses.analysis import Result
+from clusterwise.core.fitting.results import Candidate, Solution
 from clusterwise.core.prepare.rows import counted
-from clusterwise.core.results import Candidate, Solution
-from clusterwise.core.types import Stage
 from clusterwise.report.names import candidate_name, index_name
+from clusterwise.types import Stage
 
 
 @dataclass(frozen=True)

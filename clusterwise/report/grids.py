@@ -5,13 +5,13 @@ from itertools import groupby
 
 import polars as pl
 
-from clusterwise.core.clustering import NOISE_LABEL
 from clusterwise.core.evidence.results import Estimate, LikelihoodRatio
-from clusterwise.core.results import Candidate, Selection
-from clusterwise.core.types import Stage
+from clusterwise.core.fitting.clustering import NOISE_LABEL
+from clusterwise.core.fitting.results import Candidate, Selection
 from clusterwise.report.colours import Palette
 from clusterwise.report.names import candidate_name, decimals_for, figure, index_name, percent
 from clusterwise.report.subject import Subject
+from clusterwise.types import Stage
 
 _MOST_ROWS = 120
 _MOST_COLUMNS = 7

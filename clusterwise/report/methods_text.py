@@ -4,11 +4,11 @@ from importlib.metadata import version
 
 from clusterwise.core.evidence.results import Evidence
 from clusterwise.core.evidence.wording import p_text
+from clusterwise.core.fitting.results import Solution
 from clusterwise.core.prepare.rows import counted
-from clusterwise.core.results import Solution
-from clusterwise.core.types import Stage
 from clusterwise.report.names import DISTANCES, METHODS, figure, index_name, listed
 from clusterwise.report.subject import Document, Subject
+from clusterwise.types import Stage
 
 _MOST_NAMED = 12
 _SCALING = {

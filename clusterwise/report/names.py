@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from clusterwise.core.results import Candidate
+from clusterwise.core.fitting.results import Candidate
 
 METHODS = {
     "lpa": "latent profile analysis",

@@ -2,9 +2,9 @@
 
 import textwrap
 
-from clusterwise.core.analysis import Result
-from clusterwise.core.clustering import NOISE_LABEL
-from clusterwise.core.results import Solution
+from clusterwise.analyses.analysis import Result
+from clusterwise.core.fitting.clustering import NOISE_LABEL
+from clusterwise.core.fitting.results import Solution
 from clusterwise.report.findings import findings, solutions
 
 _WIDTH = 100

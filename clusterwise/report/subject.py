@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from clusterwise.core.analysis import Analysis, Result
-from clusterwise.core.results import Solution
-from clusterwise.core.state_model import StatesModel
-from clusterwise.core.types import Stage
+from clusterwise.analyses.analysis import Analysis, Result
+from clusterwise.core.fitting.results import Solution
+from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.report.colours import Palette, palette, palettes
+from clusterwise.types import Stage
 
 Document = dict[str, Any]
 

@@ -5,7 +5,6 @@ from typing import Any, TypedDict
 from pydantic_core import to_json
 from sqlalchemy import Connection, Row, bindparam, select
 
-from clusterwise.core.cells import spelled
 from clusterwise.errors import ConflictError
 from clusterwise.intake.options import ReadLimits
 from clusterwise.intake.posting import SEVERAL, Index, Ledger, Post, find_in_page
@@ -13,6 +12,7 @@ from clusterwise.intake.records import Cells
 from clusterwise.store import datasets
 from clusterwise.store.schema import dataset_keys, dataset_rows
 from clusterwise.store.schema import datasets as dataset_table
+from clusterwise.table.cells import spelled
 
 _LAST_ENTRY = (
     select(dataset_rows.c.position, dataset_rows.c.cells)

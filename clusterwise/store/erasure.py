@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 from sqlalchemy import Connection, Row, select
 
-from clusterwise.core.table import Table, as_typed
-from clusterwise.core.types import Array
 from clusterwise.errors import NotFoundError
 from clusterwise.intake.records import as_text
 from clusterwise.intake.snapshot import Snapshot, places_of, positions_of, to_parquet
 from clusterwise.store import datasets, results
 from clusterwise.store import jobs as job_store
 from clusterwise.store.schema import dataset_cells, dataset_rows, dataset_versions, jobs, result_tables
+from clusterwise.table.table import Table, as_typed
+from clusterwise.types import Array
 
 
 def erase(connection: Connection, dataset_id: str, respondent: str, column: str | None) -> tuple[int, int]:

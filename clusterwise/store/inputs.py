@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from clusterwise.specs import parse_spec
-from clusterwise.specs.base import Inputs
+from clusterwise.analyses import parse_spec
+from clusterwise.analyses.base import Inputs
 from clusterwise.store import datasets, jobs, results
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, bindparam, select
 
-from clusterwise.core.models import Model
+from clusterwise.core.stages.models import Model
 from clusterwise.errors import ConflictError, NotFoundError
 from clusterwise.store.database import database
 from clusterwise.store.paging import page

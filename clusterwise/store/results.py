@@ -8,14 +8,14 @@ from typing import Any
 import polars as pl
 from sqlalchemy import Connection, Row, bindparam, select
 
-from clusterwise.core.analysis import Analysis, Result
-from clusterwise.core.threads import parallel_map
-from clusterwise.core.types import Stage
+from clusterwise.analyses.analysis import Analysis, Result
+from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.errors import ConflictError
 from clusterwise.store import jobs as job_store
 from clusterwise.store import models as model_store
 from clusterwise.store.database import database, upsert
 from clusterwise.store.schema import jobs, models, renderings, result_tables, results
+from clusterwise.types import Stage
 
 _DOCUMENT = select(results.c.document).where(results.c.job_id == bindparam("job_id"))
 

@@ -7,18 +7,18 @@ from typing import Annotated
 from fastapi import Query, Response
 from sqlalchemy import Connection
 
-from clusterwise.core.analysis import Result
-from clusterwise.core.types import Record, Stage
+from clusterwise.analyses.analysis import Result
 from clusterwise.report.charts import ChartFormat, Group, Units, chart_file, chart_named, charts_for
 from clusterwise.report.colours import palettes
 from clusterwise.report.page import report_file
 from clusterwise.report.subject import UNREAD_TABLES, Document, Subject
 from clusterwise.store import jobs, models, results
 from clusterwise.store.database import database
-from service.access import Access
-from service.drawing import drawn
-from service.isolation import isolated
-from service.routing import api_router
+from clusterwise.types import Record, Stage
+from service.http.access import Access
+from service.http.routing import api_router
+from service.isolated.drawing import drawn
+from service.isolated.isolation import isolated
 
 router = api_router("charts and report")
 

@@ -8,7 +8,6 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import ConfigDict, Field, ValidationError, field_validator
 
-from clusterwise.core.types import Record
 from clusterwise.intake.corrections import Correction, corrected
 from clusterwise.intake.options import Declared, ReadLimits, ReadOptions
 from clusterwise.intake.preview import Preview
@@ -16,10 +15,11 @@ from clusterwise.intake.snapshot import first_version, preview_of
 from clusterwise.settings import settings
 from clusterwise.store import datasets
 from clusterwise.store.database import database
-from service.access import Access
-from service.isolation import isolated
+from clusterwise.types import Record
+from service.http.access import Access
+from service.http.routing import Caller, Cursor, Idempotency, Limit, Once, Page, api_router
+from service.isolated.isolation import isolated
 from service.routes.datasets_spool import Spool, spooled
-from service.routing import Caller, Cursor, Idempotency, Limit, Once, Page, api_router
 
 router = api_router("datasets")
 

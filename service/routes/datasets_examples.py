@@ -4,11 +4,11 @@ from typing import Any
 
 from fastapi import Response
 
-from clusterwise.core.types import Record
 from clusterwise.errors import NotFoundError
 from clusterwise.intake.examples import EXAMPLES
-from service.routing import Page, api_router
-from service.tables import download
+from clusterwise.types import Record
+from service.http.routing import Page, api_router
+from service.isolated.tables import download
 
 router = api_router("datasets")
 

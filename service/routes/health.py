@@ -9,10 +9,10 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
 from clusterwise import broker
-from clusterwise.core.types import Record
 from clusterwise.settings import MIB, settings
 from clusterwise.store.database import database
 from clusterwise.store.schema import workspaces
+from clusterwise.types import Record
 
 router = APIRouter(tags=["operations"])
 

@@ -10,18 +10,18 @@ from fastapi import Query, Request
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import Connection
 
-from clusterwise.core.types import Record
 from clusterwise.errors import InputError
 from clusterwise.intake.platforms import RESPONSE_ID, Platform, response_of, typeform_signature
 from clusterwise.intake.posting import Post
 from clusterwise.intake.records import flatten
 from clusterwise.store import datasets
 from clusterwise.store.database import database
-from service.access import Access, Credentials, unauthorized
-from service.bodies import BoundedRequest, parse_json
+from clusterwise.types import Record
+from service.http.access import Access, Credentials, unauthorized
+from service.http.bodies import BoundedRequest, parse_json
+from service.http.routing import Caller, Once, api_router
 from service.routes.datasets import read_limits
 from service.routes.rows import ModelName, Posted, post_records
-from service.routing import Caller, Once, api_router
 
 router = api_router("datasets")
 

@@ -9,18 +9,18 @@ from fastapi import Body, Depends, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from clusterwise.core.analysis import Result
+from clusterwise.analyses import JobSpec, parse_spec
+from clusterwise.analyses.analysis import Result
+from clusterwise.analyses.selection.spec import SelectionSpec
 from clusterwise.errors import ConflictError
-from clusterwise.specs import JobSpec, parse_spec
-from clusterwise.specs.selection import SelectionSpec
 from clusterwise.store import jobs, results
 from clusterwise.store.database import database
 from clusterwise.store.records import Job, Status
-from service import upkeep
-from service.access import Access
-from service.routing import Caller, Cursor, Idempotency, Limit, Once, Page, api_router
+from service.background import upkeep
+from service.background.watching import read_job, watcher
+from service.http.access import Access
+from service.http.routing import Caller, Cursor, Idempotency, Limit, Once, Page, api_router
 from service.submission import submit
-from service.watching import read_job, watcher
 
 router = api_router("jobs")
 

@@ -3,8 +3,8 @@
 from functools import cache
 
 from clusterwise.core.methods.catalogue import MethodEntry, catalogue
-from clusterwise.core.types import Record
-from service.routing import api_router
+from clusterwise.types import Record
+from service.http.routing import api_router
 
 router = api_router("jobs")
 

@@ -14,7 +14,7 @@ from clusterwise.store import tallies
 from clusterwise.store.database import database
 from clusterwise.store.keys import DEFAULT_WORKSPACE
 from clusterwise.store.records import ACTIVE
-from service.routing import Caller, api_router
+from service.http.routing import Caller, api_router
 
 router = api_router("operations", prefix="")
 

@@ -6,20 +6,20 @@ from typing import Annotated, Any
 from fastapi import Body, Response
 from pydantic import ConfigDict, Discriminator, Tag
 
-from clusterwise.core.models import KnownCentres, Model
-from clusterwise.core.sequences.model import TrajectoryAssignment
-from clusterwise.core.state_model import Assignment
-from clusterwise.core.types import Options, Record
+from clusterwise.core.stages.models import KnownCentres, Model
+from clusterwise.core.stages.states.model import Assignment
+from clusterwise.core.stages.trajectories.model import TrajectoryAssignment
 from clusterwise.errors import LimitError
 from clusterwise.settings import settings
 from clusterwise.store import datasets, models
 from clusterwise.store.database import database
 from clusterwise.store.schema import new_id
-from service import exports
-from service.access import Access
-from service.isolation import isolated
-from service.routing import Caller, Cursor, Limit, Once, Page, api_router
-from service.tables import TABLE_RESPONSES, Include, TableView
+from clusterwise.types import Options, Record
+from service.http.access import Access
+from service.http.routing import Caller, Cursor, Limit, Once, Page, api_router
+from service.isolated import exports
+from service.isolated.isolation import isolated
+from service.isolated.tables import TABLE_RESPONSES, Include, TableView
 
 router = api_router("models")
 

@@ -7,12 +7,12 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import ConfigDict
 
-from clusterwise.core.types import Record
 from clusterwise.errors import NotFoundError
 from clusterwise.store import deliveries, keys
 from clusterwise.store.database import database
-from service.access import Access, link_token
-from service.routing import Caller, api_router
+from clusterwise.types import Record
+from service.http.access import Access, link_token
+from service.http.routing import Caller, api_router
 
 router = api_router("jobs")
 

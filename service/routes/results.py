@@ -5,17 +5,17 @@ from typing import Any
 from fastapi import Response
 from sqlalchemy import Connection, Row
 
-from clusterwise.core.analysis import Result
+from clusterwise.analyses.analysis import Result
 from clusterwise.core.methods.base import Label
-from clusterwise.core.types import Options, Record
 from clusterwise.errors import InputError, NotFoundError
 from clusterwise.report.export import MEDIA_TYPES
 from clusterwise.store import datasets, jobs, results
 from clusterwise.store.database import database
-from service import exports
-from service.isolation import isolated
-from service.routing import api_router
-from service.tables import TABLE_RESPONSES, Include, TableView, download
+from clusterwise.types import Options, Record
+from service.http.routing import api_router
+from service.isolated import exports
+from service.isolated.isolation import isolated
+from service.isolated.tables import TABLE_RESPONSES, Include, TableView, download
 
 router = api_router("results")
 

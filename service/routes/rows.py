@@ -6,9 +6,8 @@ from typing import Annotated, Any
 from fastapi import Body, Query, Response
 from pydantic_core import to_json
 
-from clusterwise.core.sequences.model import TrajectoryAssignment
-from clusterwise.core.state_model import Assignment
-from clusterwise.core.types import Record
+from clusterwise.core.stages.states.model import Assignment
+from clusterwise.core.stages.trajectories.model import TrajectoryAssignment
 from clusterwise.errors import ConflictError, InputError, LimitError
 from clusterwise.intake.posting import Index, Post, build_index
 from clusterwise.intake.records import flatten
@@ -16,11 +15,12 @@ from clusterwise.intake.snapshot import Snapshot
 from clusterwise.settings import settings
 from clusterwise.store import datasets, datasets_rows, erasure, models
 from clusterwise.store.database import database
-from service.access import Access, Credentials, require_model
-from service.isolation import isolated
+from clusterwise.types import Record
+from service.http.access import Access, Credentials, require_model
+from service.http.routing import Caller, Idempotency, Once, api_router
+from service.isolated.isolation import isolated
+from service.isolated.tables import TABLE_RESPONSES, TableView, View
 from service.routes.datasets import Version, read_limits
-from service.routing import Caller, Idempotency, Once, api_router
-from service.tables import TABLE_RESPONSES, TableView, View
 
 router = api_router("datasets")
 

@@ -6,7 +6,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from clusterwise.core.methods.catalogue import catalogue
-from clusterwise.core.models import Model
+from clusterwise.core.stages.models import Model
 from clusterwise.errors import InputError
 from clusterwise.intake import table_from_frame
 from tests.core.samples import MODELS, fit, frame_of, groups, states_of

@@ -6,7 +6,7 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 from scipy import stats
 
-from clusterwise.core.models import KnownCentres, Model
+from clusterwise.core.stages.models import KnownCentres, Model
 from clusterwise.errors import InputError
 from clusterwise.intake import table_from_frame
 from tests.core.samples import fit, frame_of, groups

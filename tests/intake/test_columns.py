@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from clusterwise.core.table import Reading
 from clusterwise.errors import InputError
 from clusterwise.intake import ReadOptions, read_table
+from clusterwise.table.table import Reading
 
 
 def upload(separator=",", options=None, **columns):

@@ -1,7 +1,7 @@
 import json
 
-from clusterwise.specs import parse_spec
-from clusterwise.specs.base import Inputs
+from clusterwise.analyses import parse_spec
+from clusterwise.analyses.base import Inputs
 from tests.servers import Server, until
 from tests.service.samples import blobs, fanning_out, quick
 

@@ -7,7 +7,7 @@ from ipaddress import ip_address, ip_network
 import pytest
 from standardwebhooks import Webhook
 
-from service.destinations import is_allowed
+from service.background.destinations import is_allowed
 from tests.servers import Server, until
 from tests.service.samples import blobs, quick
 

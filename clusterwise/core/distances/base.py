@@ -4,8 +4,8 @@ from abc import abstractmethod
 
 import numpy as np
 
-from clusterwise.core.threads import parallel_map, spans
-from clusterwise.core.types import Array, Options
+from clusterwise.core.numerics.threads import parallel_map, spans
+from clusterwise.types import Array, Options
 
 
 class Distance(Options):

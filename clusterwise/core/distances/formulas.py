@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from clusterwise.core.kernels import kernel, subroutine
-from clusterwise.core.lanes import (
+from clusterwise.core.numerics.kernels import kernel, subroutine
+from clusterwise.core.numerics.lanes import (
     LANES,
     add_product,
     lane_routine,
@@ -21,7 +21,7 @@ from clusterwise.core.lanes import (
     store,
     where,
 )
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 SQUARED, EUCLIDEAN, HALF_SQUARED, MANHATTAN, CHEBYSHEV, GOWER, MINKOWSKI, JACCARD, CHISQ = range(9)
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from clusterwise.core.distances.tiles import writable
-from clusterwise.core.kernels import kernel
-from clusterwise.core.types import Array
+from clusterwise.core.numerics.kernels import kernel
+from clusterwise.core.numerics.tiles import writable
 from clusterwise.errors import FitError, LimitError
+from clusterwise.types import Array
 
 MAX_PAIRED_ITEMS = 200_000
 _ELEMENT_TYPES = ("float64", "float32")

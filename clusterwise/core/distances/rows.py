@@ -8,10 +8,10 @@ from pydantic import Field, NonNegativeFloat, model_validator
 from clusterwise.core.distances import formulas
 from clusterwise.core.distances.base import Distance
 from clusterwise.core.distances.formulas import fill_block
-from clusterwise.core.distances.tiles import tiles_of, writable
-from clusterwise.core.threads import parallel_map, spans
-from clusterwise.core.types import Array, Options
+from clusterwise.core.numerics.threads import parallel_map, spans
+from clusterwise.core.numerics.tiles import tiles_of, writable
 from clusterwise.errors import InputError
+from clusterwise.types import Array, Options
 
 RowDistanceName = Literal[
     "euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine", "pearson",

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from clusterwise.core.clustering import Clustering, label_series
 from clusterwise.core.evidence.definition import define_states, define_trajectories
 from clusterwise.core.evidence.gap import GapFinding, find_gap
 from clusterwise.core.evidence.likelihood_ratio import likelihood_ratios
@@ -18,10 +17,11 @@ from clusterwise.core.evidence.results import Evidence, EvidenceLevel, Stability
 from clusterwise.core.evidence.stability import measure_stability
 from clusterwise.core.evidence.tested_rows import NotTestable, TestedRows, rows_to_test
 from clusterwise.core.evidence.wording import tested, untested
-from clusterwise.core.progress import Progress
-from clusterwise.core.sequences.trajectories import Trajectories
-from clusterwise.core.states import States
-from clusterwise.core.types import Array, generator
+from clusterwise.core.fitting.clustering import Clustering, label_series
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.stages.states.fit import States
+from clusterwise.core.stages.trajectories.fit import Trajectories
+from clusterwise.types import Array, generator
 
 _NOT_ASKED = "The job asked for no evidence."
 _PLOTTED_ROWS = 1000

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.special import ndtri
 
-from clusterwise.core.clustering import Clustering
 from clusterwise.core.evidence.replicates import Stream
 from clusterwise.core.evidence.results import Assumption, Definition
-from clusterwise.core.moments import moments, z_scores
-from clusterwise.core.states import States
-from clusterwise.core.types import Array, generator
+from clusterwise.core.fitting.clustering import Clustering
+from clusterwise.core.numerics.moments import moments, z_scores
+from clusterwise.core.stages.states.fit import States
+from clusterwise.types import Array, generator
 
 _MOST_ROWS = 5000
 _MOST_COLUMNS = 300

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 _SWEEPS = 10
 

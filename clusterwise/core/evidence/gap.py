@@ -11,8 +11,8 @@ from clusterwise.core.evidence.shape import KS, Gauge
 from clusterwise.core.evidence.tested_rows import TestedRows
 from clusterwise.core.evidence.twins import Twins
 from clusterwise.core.evidence.wording import ALPHA
-from clusterwise.core.progress import Progress
-from clusterwise.core.types import Array, generator
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.types import Array, generator
 
 LEAST_DEPTH = 2.0
 LEAST_EXCESS = 0.01  # with thousands of rows, a heaped slider differs from its twins, but by less than this

@@ -9,18 +9,18 @@ from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream, fresh_seed, monte_carlo_p, replicate
 from clusterwise.core.evidence.results import LikelihoodRatio, RatioTest
 from clusterwise.core.evidence.wording import ALPHA, p_text
+from clusterwise.core.latent.covariance import structure_of
+from clusterwise.core.latent.layout import Layout
+from clusterwise.core.latent.rule import MixtureRule
+from clusterwise.core.latent.search import Runs
+from clusterwise.core.latent.starts import random_starts
 from clusterwise.core.methods.base import Fit
 from clusterwise.core.methods.mixture import Mixture
-from clusterwise.core.mixture.covariance import structure_of
-from clusterwise.core.mixture.layout import Layout
-from clusterwise.core.mixture.rule import MixtureRule
-from clusterwise.core.mixture.search import Runs
-from clusterwise.core.mixture.starts import random_starts
-from clusterwise.core.progress import SILENT, Progress
+from clusterwise.core.numerics.progress import SILENT, Progress
+from clusterwise.core.numerics.threads import spans
 from clusterwise.core.space import Space
-from clusterwise.core.states import States
-from clusterwise.core.threads import spans
-from clusterwise.core.types import Array, generator
+from clusterwise.core.stages.states.fit import States
+from clusterwise.types import Array, generator
 
 MOST_ROWS = 2000
 _CLEARLY_NOT_NEEDED = 0.15

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clusterwise.core.kernels import kernel, subroutine
-from clusterwise.core.types import Array
+from clusterwise.core.numerics.kernels import kernel, subroutine
+from clusterwise.types import Array
 
 FEW_VALUES = 10
 

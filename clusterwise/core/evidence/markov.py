@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from clusterwise.core.distances.sequences.base import ENDED
+from clusterwise.core.distances.sequences.positions import Hamming
 from clusterwise.core.evidence.gap import standardized_figures
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream, monte_carlo_p, replicate
@@ -16,13 +18,11 @@ from clusterwise.core.evidence.shape import KS
 from clusterwise.core.evidence.tested_rows import FEWEST_PEOPLE
 from clusterwise.core.evidence.wording import ALPHA, p_text
 from clusterwise.core.indices.silhouette import silhouettes
+from clusterwise.core.methods.kernels.merges import cut
 from clusterwise.core.methods.linkage import Linkage
-from clusterwise.core.methods.merges import cut
-from clusterwise.core.progress import Progress
-from clusterwise.core.sequences.dissimilarities.base import ENDED
-from clusterwise.core.sequences.dissimilarities.positions import Hamming
+from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.space import Space
-from clusterwise.core.types import Array, generator
+from clusterwise.types import Array, generator
 
 MOST_PEOPLE = 500
 _WARD = Linkage(method="ward.D2")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 _TRIMMED_WEIGHT = 0.02
 _ROWS_EACH = 10

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
 from clusterwise.core.evidence.results import Estimate
-from clusterwise.core.progress import Progress
-from clusterwise.core.threads import parallel_map
-from clusterwise.core.types import generator
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.threads import parallel_map
+from clusterwise.types import generator
 
 Answer = TypeVar("Answer")
 

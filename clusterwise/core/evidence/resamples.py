@@ -7,13 +7,13 @@ import numpy as np
 
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import fresh_seed
+from clusterwise.core.latent.rule import MixtureRule
 from clusterwise.core.methods.base import Fit, Method
 from clusterwise.core.methods.density import DensityMethod
 from clusterwise.core.methods.kmeans import KMeans
-from clusterwise.core.mixture.rule import MixtureRule
 from clusterwise.core.rules import Rule
 from clusterwise.core.space import Space
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 _ROWS_FOR_PAIRS = 2000
 _ROWS_FOR_CENTRES = 5000

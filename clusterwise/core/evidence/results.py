@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from clusterwise.core.types import Figure, Record
+from clusterwise.types import Figure, Record
 
 EvidenceLevel = Literal["none", "standard", "thorough"]
 Verdict = Literal["separated", "no_gap", "no_evidence", "not_tested"]

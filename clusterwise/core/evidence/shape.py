@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clusterwise.core.kernels import kernel, subroutine
-from clusterwise.core.types import Array
+from clusterwise.core.numerics.kernels import kernel, subroutine
+from clusterwise.types import Array
 
 KS = (2, 3, 4)
 _STARTS = 5

@@ -8,10 +8,10 @@ import numpy as np
 from clusterwise.core.evidence.replicates import Stream, fresh_seed, mean_estimate, replicate, shares_of
 from clusterwise.core.evidence.resamples import Resampler
 from clusterwise.core.evidence.results import Stability
-from clusterwise.core.progress import SILENT, Progress
+from clusterwise.core.fitting.selection import criterion_of, recommend, try_ks
+from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.rules import NOISE
-from clusterwise.core.selection import criterion_of, recommend, try_ks
-from clusterwise.core.types import Array, generator
+from clusterwise.types import Array, generator
 
 STABLE, DOUBTFUL, DISSOLVED = 0.75, 0.6, 0.5
 _PLACED_CELLS = 1_000_000

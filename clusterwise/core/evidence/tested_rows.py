@@ -10,7 +10,7 @@ from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream
 from clusterwise.core.prepare.prepared import Prepared
 from clusterwise.core.prepare.variables import TableCells
-from clusterwise.core.types import Array, generator
+from clusterwise.types import Array, generator
 
 FEWEST_PEOPLE = 30
 MOST_VARIABLES = 200

@@ -8,7 +8,7 @@ from numpy.polynomial import hermite_e, polynomial
 from scipy.special import factorial, ndtr
 
 from clusterwise.core.evidence.margins import Margin
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 _GRID = np.linspace(-5, 5, 2001)
 _HERMITE_TERMS = 20

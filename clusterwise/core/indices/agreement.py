@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 
 def _codes(labels: Array) -> Array:

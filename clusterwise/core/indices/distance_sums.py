@@ -8,12 +8,21 @@ import numpy as np
 from clusterwise.core.distances import formulas
 from clusterwise.core.distances.formulas import tile_distances
 from clusterwise.core.distances.rows import RowDistance
-from clusterwise.core.distances.tiles import tiles_of, writable
-from clusterwise.core.kernels import kernel, subroutine
-from clusterwise.core.lanes import LANES, add_product, lane_routine, lane_table, load, spread, store, where
+from clusterwise.core.numerics.kernels import kernel, subroutine
+from clusterwise.core.numerics.lanes import (
+    LANES,
+    add_product,
+    lane_routine,
+    lane_table,
+    load,
+    spread,
+    store,
+    where,
+)
+from clusterwise.core.numerics.threads import parallel_map, spans
+from clusterwise.core.numerics.tiles import tiles_of, writable
 from clusterwise.core.space import Space
-from clusterwise.core.threads import parallel_map, spans
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 _FEWEST_QUERIES = 4 * LANES
 

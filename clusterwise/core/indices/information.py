@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from clusterwise.core.moments import moments
-from clusterwise.core.types import Array
+from clusterwise.core.numerics.moments import moments
+from clusterwise.types import Array
 
 
 def information_criteria(log_likelihood: float, p: int, n: int, entropy: float) -> dict[str, float]:

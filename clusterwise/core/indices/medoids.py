@@ -7,10 +7,10 @@ import numpy as np
 from clusterwise.core.distances.rows import RowDistance
 from clusterwise.core.indices.distance_sums import distance_sums, typical_distance
 from clusterwise.core.indices.silhouette import EXACT_ITEMS
-from clusterwise.core.methods.weights import priority_sample, relative_weights
+from clusterwise.core.numerics.sampling import priority_sample, relative_weights
+from clusterwise.core.numerics.threads import parallel_map, spans
 from clusterwise.core.space import Space
-from clusterwise.core.threads import parallel_map, spans
-from clusterwise.core.types import Array, generator
+from clusterwise.types import Array, generator
 
 _CANDIDATES = 256
 _JUDGES = 4096

@@ -3,11 +3,11 @@
 import numpy as np
 
 from clusterwise.core.distances.rows import EUCLIDEAN
-from clusterwise.core.distances.tiles import writable
-from clusterwise.core.kernels import kernel
-from clusterwise.core.moments import moments
+from clusterwise.core.numerics.kernels import kernel
+from clusterwise.core.numerics.moments import moments
+from clusterwise.core.numerics.tiles import writable
 from clusterwise.core.space import Space
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 
 @kernel(

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clusterwise.core.distances.tiles import writable
 from clusterwise.core.indices.distance_sums import distance_sums
-from clusterwise.core.kernels import kernel
-from clusterwise.core.methods.weights import draw
+from clusterwise.core.numerics.kernels import kernel
+from clusterwise.core.numerics.sampling import draw
+from clusterwise.core.numerics.tiles import writable
 from clusterwise.core.space import Space
-from clusterwise.core.types import Array, generator
+from clusterwise.types import Array, generator
 
 EXACT_ITEMS = 5000
 _QUERIES = 4096

@@ -6,11 +6,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, StrictInt, StringConstraints, model_validator
 
-from clusterwise.core.progress import Progress
+from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.rules import Rule
 from clusterwise.core.space import Space
-from clusterwise.core.types import Array, Options
 from clusterwise.errors import FitError
+from clusterwise.types import Array, Options
 
 AUTO_KS = [2, 3, 4, 5, 6]
 MAX_K = 100

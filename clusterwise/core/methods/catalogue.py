@@ -17,8 +17,8 @@ from clusterwise.core.methods.linkage import Linkage
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.methods.mean_shift import MeanShift
 from clusterwise.core.methods.pam import Pam
-from clusterwise.core.sequences.options import TrajectoryMethod
-from clusterwise.core.types import Record, Stage
+from clusterwise.core.stages.trajectories.options import TrajectoryMethod
+from clusterwise.types import Record, Stage
 
 
 class RowPam(Pam, RowDistanceOptions):

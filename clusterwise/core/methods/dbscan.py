@@ -17,13 +17,13 @@ from clusterwise.core.methods.density import (
     neighbour_distances,
     reachability_joins,
 )
-from clusterwise.core.methods.merges import cut, tree_of
-from clusterwise.core.progress import Progress
+from clusterwise.core.methods.kernels.merges import cut, tree_of
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.threads import parallel_map, spans, thread_count
 from clusterwise.core.rules import NOISE
 from clusterwise.core.space import Space
-from clusterwise.core.threads import parallel_map, spans, thread_count
-from clusterwise.core.types import Array, generator
 from clusterwise.errors import FitError
+from clusterwise.types import Array, generator
 
 _TREE_VARIABLES = 3
 _MAX_NEIGHBOURS = 10**8

@@ -7,17 +7,17 @@ import numpy as np
 
 from clusterwise.core.distances.formulas import tile_distances
 from clusterwise.core.distances.rows import RowDistance, RowDistanceOptions
-from clusterwise.core.distances.tiles import tiles_of, writable
-from clusterwise.core.kernels import kernel
-from clusterwise.core.lanes import LANES, bits, first_lane, lane_routine, store
 from clusterwise.core.methods.base import MAX_K, Fit, Fits, Method
+from clusterwise.core.methods.kernels.spanning_tree import spanning_joins
 from clusterwise.core.methods.nearest import neighbour_rule
-from clusterwise.core.methods.spanning_tree import spanning_joins
+from clusterwise.core.numerics.kernels import kernel
+from clusterwise.core.numerics.lanes import LANES, bits, first_lane, lane_routine, store
+from clusterwise.core.numerics.threads import parallel_map, spans
+from clusterwise.core.numerics.tiles import tiles_of, writable
 from clusterwise.core.rules import NOISE, Rule
 from clusterwise.core.space import Space
-from clusterwise.core.threads import parallel_map, spans
-from clusterwise.core.types import Array
 from clusterwise.errors import FitError
+from clusterwise.types import Array
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,13 +5,13 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from clusterwise.core.distances.matrices import check_memory, matrix_kernel, out_of_memory
-from clusterwise.core.distances.tiles import writable
-from clusterwise.core.kernels import subroutine
 from clusterwise.core.methods.base import Fits, Method
-from clusterwise.core.methods.merges import cut_each, tree_of
-from clusterwise.core.progress import Progress
+from clusterwise.core.methods.kernels.merges import cut_each, tree_of
+from clusterwise.core.numerics.kernels import subroutine
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.tiles import writable
 from clusterwise.core.space import Space
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 
 @subroutine(vector_math=True)

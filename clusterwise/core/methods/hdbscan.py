@@ -16,11 +16,11 @@ from clusterwise.core.methods.density import (
     neighbour_distances,
     reachability_joins,
 )
-from clusterwise.core.progress import Progress
+from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.rules import NOISE
 from clusterwise.core.space import Space
-from clusterwise.core.types import Array
 from clusterwise.errors import FitError
+from clusterwise.types import Array
 
 
 class Hdbscan(DensityMethod):

@@ -7,15 +7,15 @@ import numpy as np
 
 from clusterwise.core.distances.rows import EUCLIDEAN
 from clusterwise.core.methods.base import Criterion, Fit, Fits, Method
+from clusterwise.core.methods.kernels.merges import cut
 from clusterwise.core.methods.kmeans import Points, fit_at
 from clusterwise.core.methods.linkage import Linkage
-from clusterwise.core.methods.merges import cut
 from clusterwise.core.methods.nearest import fit_each
-from clusterwise.core.methods.weights import priority_sample, relative_weights
-from clusterwise.core.moments import moments
-from clusterwise.core.progress import Progress
+from clusterwise.core.numerics.moments import moments
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.sampling import priority_sample, relative_weights
 from clusterwise.core.space import Space
-from clusterwise.core.types import generator
+from clusterwise.types import generator
 
 TREE_ITEMS = 20_000
 

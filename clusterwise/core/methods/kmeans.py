@@ -8,19 +8,19 @@ import numpy as np
 from pydantic import Field, PrivateAttr, model_validator
 
 from clusterwise.core.distances.rows import EUCLIDEAN
-from clusterwise.core.distances.tiles import padded, tiles_of, writable
-from clusterwise.core.kernels import kernel
 from clusterwise.core.methods.base import MAX_K, Fit, Fits, Method
-from clusterwise.core.methods.lloyd import hartigan, lloyd, plus_plus
 from clusterwise.core.methods.nearest import fit_each, nearest_fit
-from clusterwise.core.methods.weights import draw, priority_sample, relative_weights
-from clusterwise.core.moments import moments
-from clusterwise.core.progress import Progress
+from clusterwise.core.numerics.kernels import kernel
+from clusterwise.core.numerics.lloyd import hartigan, lloyd, plus_plus
+from clusterwise.core.numerics.moments import moments
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.sampling import draw, priority_sample, relative_weights
+from clusterwise.core.numerics.threads import parallel_map, spans
+from clusterwise.core.numerics.tiles import padded, tiles_of, writable
 from clusterwise.core.rules import Rule
 from clusterwise.core.space import Space
-from clusterwise.core.threads import parallel_map, spans
-from clusterwise.core.types import Array, generator
 from clusterwise.errors import FitError
+from clusterwise.types import Array, generator
 
 _FINALISTS = 5
 _CHEAP_CELLS = 30_000

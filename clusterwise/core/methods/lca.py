@@ -2,8 +2,8 @@
 
 from typing import ClassVar, Literal
 
+from clusterwise.core.latent.covariance import DiagonalModel
 from clusterwise.core.methods.mixture import Mixture
-from clusterwise.core.mixture.covariance import DiagonalModel
 
 
 class Lca(Mixture):

@@ -7,18 +7,18 @@ import numpy as np
 from clusterwise.core.distances.matrices import check_memory, check_pairs, out_of_memory
 from clusterwise.core.distances.rows import RowDistance, RowDistanceOptions
 from clusterwise.core.indices.silhouette import EXACT_ITEMS
-from clusterwise.core.methods import lance_williams
 from clusterwise.core.methods.base import Fit, Fits, Method
-from clusterwise.core.methods.centre_trees import centre_joins
-from clusterwise.core.methods.merges import cut_each, tree_of
+from clusterwise.core.methods.kernels import lance_williams
+from clusterwise.core.methods.kernels.centre_trees import centre_joins
+from clusterwise.core.methods.kernels.merges import cut_each, tree_of
+from clusterwise.core.methods.kernels.spanning_tree import spanning_joins
 from clusterwise.core.methods.nearest import neighbour_rule
-from clusterwise.core.methods.spanning_tree import spanning_joins
-from clusterwise.core.methods.weights import relative_weights
-from clusterwise.core.moments import moments
-from clusterwise.core.progress import Progress
+from clusterwise.core.numerics.moments import moments
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.sampling import relative_weights
 from clusterwise.core.rules import NearestRule, Rule
 from clusterwise.core.space import Space
-from clusterwise.core.types import Array
+from clusterwise.types import Array
 
 _RULES = {
     "ward.D2": lance_williams.WARD_SQUARED,

@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator
 
+from clusterwise.core.latent.covariance import CovarianceModel
 from clusterwise.core.methods.mixture import Mixture
-from clusterwise.core.mixture.covariance import CovarianceModel
 
 TIDYLPA_MODELS = {"1": "EEI", "2": "VVI", "3": "EEE", "6": "VVV"}
 

@@ -7,17 +7,27 @@ import numpy as np
 from pydantic import Field
 
 from clusterwise.core.distances.rows import EUCLIDEAN
-from clusterwise.core.distances.tiles import padded, squared_gaps, tiles_of
-from clusterwise.core.kernels import kernel
-from clusterwise.core.lanes import LANES, add_product, bits, lane_table, load, spread, store, total, where
 from clusterwise.core.methods.base import Fit, Fits, Method
 from clusterwise.core.methods.density import found
-from clusterwise.core.methods.weights import priority_sample, relative_weights
-from clusterwise.core.progress import Progress
+from clusterwise.core.numerics.kernels import kernel
+from clusterwise.core.numerics.lanes import (
+    LANES,
+    add_product,
+    bits,
+    lane_table,
+    load,
+    spread,
+    store,
+    total,
+    where,
+)
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.sampling import priority_sample, relative_weights
+from clusterwise.core.numerics.threads import parallel_map, spans
+from clusterwise.core.numerics.tiles import padded, squared_gaps, tiles_of
 from clusterwise.core.rules import NearestRule
 from clusterwise.core.space import Space
-from clusterwise.core.threads import parallel_map, spans
-from clusterwise.core.types import Array, generator
+from clusterwise.types import Array, generator
 
 SEEDS, DENSITY_ITEMS = 1000, 50_000
 _BANDWIDTH_SHARE = 0.3

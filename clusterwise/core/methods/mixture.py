@@ -8,16 +8,16 @@ import numpy as np
 from pydantic import Field
 
 from clusterwise.core.indices.information import certainty, information_criteria
+from clusterwise.core.latent.covariance import n_covariance_parameters, structure_of
+from clusterwise.core.latent.layout import Layout
+from clusterwise.core.latent.rule import MixtureRule
+from clusterwise.core.latent.search import Search
+from clusterwise.core.latent.starts import Parameters
 from clusterwise.core.methods.base import Criterion, Fit, Fits, Method
-from clusterwise.core.mixture.covariance import n_covariance_parameters, structure_of
-from clusterwise.core.mixture.layout import Layout
-from clusterwise.core.mixture.rule import MixtureRule
-from clusterwise.core.mixture.search import Search
-from clusterwise.core.mixture.starts import Parameters
-from clusterwise.core.progress import Progress
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.core.rules import Rule
 from clusterwise.core.space import Space
-from clusterwise.core.threads import parallel_map
 from clusterwise.errors import FitError, LimitError
 
 REFIT_STARTS = 3

@@ -6,11 +6,11 @@ import numpy as np
 
 from clusterwise.core.distances.base import Distance
 from clusterwise.core.methods.base import Fit, Fits
-from clusterwise.core.progress import Progress
+from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.rules import NearestRule
 from clusterwise.core.space import Space
-from clusterwise.core.types import Array
 from clusterwise.errors import FitError
+from clusterwise.types import Array
 
 MAX_PROTOTYPES = 2000
 

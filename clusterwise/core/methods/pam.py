@@ -8,15 +8,15 @@ from pydantic import Field
 
 from clusterwise.core.distances.matrices import check_memory
 from clusterwise.core.methods.base import Fit, Fits, Method
+from clusterwise.core.methods.kernels.swaps import improve
 from clusterwise.core.methods.nearest import fit_each, nearest_fit
-from clusterwise.core.methods.swaps import improve
-from clusterwise.core.methods.weights import priority_sample, relative_weights
-from clusterwise.core.progress import Progress
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.sampling import priority_sample, relative_weights
+from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.core.rules import Rule
 from clusterwise.core.space import Space
-from clusterwise.core.threads import parallel_map
-from clusterwise.core.types import Array, generator
 from clusterwise.errors import FitError
+from clusterwise.types import Array, generator
 
 MATRIX_ITEMS = 10_000
 SAMPLES, SAMPLE_ITEMS = 5, 2000

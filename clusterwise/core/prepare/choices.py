@@ -6,9 +6,9 @@ import numpy as np
 
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.variables import Item, TableCells, Variable
-from clusterwise.core.table import Column, Purpose, Table
-from clusterwise.core.types import Array
 from clusterwise.errors import InputError
+from clusterwise.table.table import Column, Purpose, Table
+from clusterwise.types import Array
 
 MAX_CATEGORIES = 100
 MAX_VALUES_TAKEN_AS_CATEGORIES = 10

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from clusterwise.core.types import Options
+from clusterwise.types import Options
 
 Cell = bool | float | str
 Names = Annotated[list[str], Field(min_length=1)]

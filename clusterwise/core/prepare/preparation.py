@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from clusterwise.core.moments import moments, weighted_quantile
+from clusterwise.core.numerics.moments import moments, weighted_quantile
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.variables import Cells, Variable, read_variables
-from clusterwise.core.table import Reading
-from clusterwise.core.types import Array, Options
+from clusterwise.table.table import Reading
+from clusterwise.types import Array, Options
 
 
 class Groups(Options):

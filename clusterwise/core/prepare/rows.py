@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from clusterwise.core.prepare.options import Cell, Condition, DataOptions
-from clusterwise.core.table import Table
-from clusterwise.core.types import Array
 from clusterwise.errors import InputError
+from clusterwise.table.table import Table
+from clusterwise.types import Array
 
 
 @dataclass

@@ -8,9 +8,9 @@ from clusterwise.core.prepare.choices import Needs, define_variables, with_defau
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.rows import Rows, row_numbers, select_rows
 from clusterwise.core.prepare.variables import TableCells, Variable
-from clusterwise.core.table import Table
-from clusterwise.core.types import Array
 from clusterwise.errors import InputError
+from clusterwise.table.table import Table
+from clusterwise.types import Array
 
 LARGEST_VALUE = 1e100  # squares of sums must stay finite
 

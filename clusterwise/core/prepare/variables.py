@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
 
-from clusterwise.core.restating import restated, restated_column, unexplained_codes
-from clusterwise.core.table import Column, Reading, Table
-from clusterwise.core.types import Array, Options
 from clusterwise.errors import InputError
+from clusterwise.table.restating import restated, restated_column, unexplained_codes
+from clusterwise.table.table import Column, Reading, Table
+from clusterwise.types import Array, Options
 
 
 class Cells(Protocol):

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Literal
 
-from clusterwise.core.analysis import Result
+from clusterwise.analyses.analysis import Result
 from clusterwise.errors import NotFoundError
 from clusterwise.report.charts import pictures, vega
 from clusterwise.report.charts.catalogue import CHARTS, Chart, Group

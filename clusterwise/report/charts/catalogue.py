@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from clusterwise.core.analysis import Result
-from clusterwise.core.types import Stage
+from clusterwise.analyses.analysis import Result
 from clusterwise.report.charts import (
     curves,
     estimates,
@@ -21,6 +20,7 @@ from clusterwise.report.charts.dendrogram import dendrogram, merges_name
 from clusterwise.report.charts.histograms import histograms
 from clusterwise.report.charts.vega import Drawing, Units
 from clusterwise.report.subject import Subject
+from clusterwise.types import Stage
 
 Group = Literal["states", "trajectories", "selection", "evidence", "outcomes", "simulation"]
 Test = Callable[[Result, Collection[str]], object]

@@ -1,13 +1,13 @@
 """How the candidates scored, against the number of clusters."""
 
-from clusterwise.core.analysis import Result
-from clusterwise.core.results import Candidate
-from clusterwise.core.types import Stage
+from clusterwise.analyses.analysis import Result
+from clusterwise.core.fitting.results import Candidate
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot
 from clusterwise.report.colours import INK, palette
 from clusterwise.report.names import DISTANCES, METHODS, candidate_name
 from clusterwise.report.subject import Subject
+from clusterwise.types import Stage
 
 _AXES = {
     "bic": "BIC (lower is better)",

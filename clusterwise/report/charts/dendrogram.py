@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from clusterwise.core.types import Array, Stage
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot
 from clusterwise.report.colours import MUTED
 from clusterwise.report.subject import Subject
+from clusterwise.types import Array, Stage
 
 _MOST_BRANCHES = 40
 

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from clusterwise.core.types import Array
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.rows import Rows, telling_note, telling_variables
 from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot
 from clusterwise.report.subject import Subject
+from clusterwise.types import Array
 
 _BINS = 20
 

@@ -3,18 +3,18 @@
 import numpy as np
 import polars as pl
 
-from clusterwise.core.clustering import NOISE_LABEL
+from clusterwise.core.distances.sequences.base import ENDED
+from clusterwise.core.fitting.clustering import NOISE_LABEL
 from clusterwise.core.indices.silhouette import silhouettes as exact_silhouettes
 from clusterwise.core.rules import NOISE
-from clusterwise.core.sequences.dissimilarities.base import ENDED
 from clusterwise.core.space import Space
-from clusterwise.core.types import Array, Stage
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.rows import Rows
 from clusterwise.report.charts.vega import Drawing, Spec, at, category, layer, number, plot
 from clusterwise.report.colours import MUTED, blend, ink_on
 from clusterwise.report.names import figure, percent
 from clusterwise.report.subject import Subject
+from clusterwise.types import Array, Stage
 
 _MOST_PEOPLE = 1000
 _CERTAINTY = {"90% or more": 0.9, "70% to 90%": 0.7, "50% to 70%": 0.5, "Under 50%": 0.0}

@@ -3,8 +3,7 @@
 import numpy as np
 import polars as pl
 
-from clusterwise.core.sequences.dissimilarities.base import ENDED
-from clusterwise.core.types import Array
+from clusterwise.core.distances.sequences.base import ENDED
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.sequences import (
     person_weights,
@@ -19,6 +18,7 @@ from clusterwise.report.charts.vega import Drawing, Spec, at, layer, plot
 from clusterwise.report.colours import ink_on
 from clusterwise.report.names import percent
 from clusterwise.report.subject import Subject
+from clusterwise.types import Array
 
 _MOST_TIMES = 8
 _MOST_RIBBONS = 40

@@ -5,12 +5,12 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from clusterwise.core.mixture.rule import MixtureRule
-from clusterwise.core.types import Array
+from clusterwise.core.latent.rule import MixtureRule
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.rows import Rows, dot
 from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot
 from clusterwise.report.subject import Subject
+from clusterwise.types import Array
 
 _MOST_VARIABLES = 4
 _RADIUS_95 = float(np.sqrt(-2 * np.log(0.05)))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from clusterwise.core.types import Array
 from clusterwise.report.subject import Subject
+from clusterwise.types import Array
 
 
 @dataclass(frozen=True)

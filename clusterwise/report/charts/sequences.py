@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from clusterwise.core.sequences.dissimilarities.base import ENDED
-from clusterwise.core.sequences.results import TrajectorySolution
-from clusterwise.core.types import Array
+from clusterwise.core.distances.sequences.base import ENDED
+from clusterwise.core.stages.trajectories.results import TrajectorySolution
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot
 from clusterwise.report.colours import Palette
 from clusterwise.report.subject import Subject
+from clusterwise.types import Array
 
 _MOST_POSITIONS = 100
 _MOST_SPELLS = 2400

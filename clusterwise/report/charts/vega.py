@@ -15,8 +15,8 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from clusterwise.core.types import Array
 from clusterwise.report.colours import FAINT, GREY, INK, MUTED, Palette
+from clusterwise.types import Array
 
 Spec = dict[str, Any]
 Units = Literal["standardized", "original"]

@@ -5,10 +5,10 @@ from typing import Literal
 
 import polars as pl
 
-from clusterwise.core.table import Table
 from clusterwise.report.export.excel import excel_file
 from clusterwise.report.export.own_columns import own_readings, with_numbers
 from clusterwise.report.export.spss import spss_file
+from clusterwise.table.table import Table
 
 Format = Literal["csv", "xlsx", "parquet", "sav"]
 

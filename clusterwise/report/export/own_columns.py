@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from clusterwise.core.table import Column, Reading, Table
 from clusterwise.errors import InputError
+from clusterwise.table.table import Column, Reading, Table
 
 _ADDED = "cluster_"
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from clusterwise.core.cells import parse_number
-from clusterwise.core.table import Column
+from clusterwise.table.cells import parse_number
+from clusterwise.table.table import Column
 
 _RESERVED = {"all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"}
 _MAX_NAME, _MAX_VALUE_LABEL, _MAX_LABEL, _MAX_TEXT = 64, 120, 255, 32_000

@@ -13,7 +13,7 @@ from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import monte_carlo_p, replicate
 from clusterwise.core.evidence.stability import best_matches
 from clusterwise.core.methods.lpa import Lpa
-from clusterwise.core.progress import SILENT, Progress
+from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.space import Space
 from clusterwise.local import analyze
 

@@ -6,8 +6,8 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.calibration import TRUE_MEANS, outcome_data, outcome_figures, repeat
 from benchmarks.data import frame
-from clusterwise.core.evidence.follow_up.membership import Membership
-from clusterwise.core.evidence.simulation.design import Design
+from clusterwise.analyses.outcomes.membership import Membership
+from clusterwise.analyses.simulation.design import Design
 from clusterwise.errors import InputError
 from clusterwise.local import analyze
 

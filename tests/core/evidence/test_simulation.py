@@ -7,13 +7,13 @@ from scipy import stats
 
 from benchmarks.data import frame
 from benchmarks.scenarios import clusters
-from clusterwise.core.evidence.simulation.design import Design
-from clusterwise.core.evidence.simulation.runs import Run
-from clusterwise.core.evidence.simulation.summary import summarize
+from clusterwise.analyses import parse_spec
+from clusterwise.analyses.base import Inputs, Limits
+from clusterwise.analyses.simulation.design import Design
+from clusterwise.analyses.simulation.runs import Run
+from clusterwise.analyses.simulation.summary import summarize
 from clusterwise.errors import InputError, LimitError
 from clusterwise.local import analyze
-from clusterwise.specs import parse_spec
-from clusterwise.specs.base import Inputs, Limits
 
 
 def rng(seed=0):

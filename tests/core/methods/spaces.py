@@ -3,7 +3,7 @@
 import numpy as np
 
 from clusterwise.core.distances.rows import learn_distance
-from clusterwise.core.progress import SILENT
+from clusterwise.core.numerics.progress import SILENT
 from clusterwise.core.space import Space
 
 

@@ -13,8 +13,8 @@ from clusterwise.core.methods import hierarchical_kmeans, pam
 from clusterwise.core.methods.hierarchical_kmeans import HierarchicalKMeans
 from clusterwise.core.methods.kmeans import KMeans
 from clusterwise.core.methods.pam import Pam
-from clusterwise.core.methods.weights import priority_sample, relative_weights
-from clusterwise.core.progress import SILENT
+from clusterwise.core.numerics.progress import SILENT
+from clusterwise.core.numerics.sampling import priority_sample, relative_weights
 from clusterwise.errors import FitError, LimitError
 from tests.core.methods.spaces import blobs, fit, ratings, same_partition, space_of, triangle
 

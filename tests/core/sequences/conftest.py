@@ -3,9 +3,9 @@ import io
 import polars as pl
 import pytest
 
+from clusterwise.analyses import parse_spec
+from clusterwise.analyses.base import Inputs, Limits
 from clusterwise.intake import table_from_frame
-from clusterwise.specs import parse_spec
-from clusterwise.specs.base import Inputs, Limits
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from clusterwise.core.sequences.dissimilarities import Dissimilarity
+from clusterwise.core.distances.sequences import Dissimilarity
 
 make = TypeAdapter(Dissimilarity).validate_python
 

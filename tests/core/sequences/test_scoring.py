@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from pydantic import ValidationError
 
-from clusterwise.core.sequences.model import TrajectoryModel
+from clusterwise.core.stages.trajectories.model import TrajectoryModel
 
 # Everyone starts in B; the smaller group turns to A, and the larger one to C.
 FORK = ["BAAA", "BAAA", "BCAA", "BCCC", "BCCC", "BCCC", "BCCB"]

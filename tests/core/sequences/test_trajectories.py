@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from clusterwise.core.sequences.model import sequence_distances
-from clusterwise.core.sequences.network import centralities
+from clusterwise.core.stages.trajectories.model import sequence_distances
+from clusterwise.core.stages.trajectories.network import centralities
 from clusterwise.errors import InputError
 
 TWO_GROUPS = ["CCCC", "CCCB", "CBCC", "AAAA", "AAAA", "AABA", "ABBA"]

@@ -1,0 +1,88 @@
+"""The `states` and `trajectories` jobs."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from clusterwise.analyses.analysis import Analysis
+from clusterwise.analyses.base import Inputs, Limits, Part, Spec
+from clusterwise.analyses.pipeline import analyze_states, analyze_trajectories
+from clusterwise.core.evidence.results import EvidenceLevel
+from clusterwise.core.fitting.selection import check_criterion
+from clusterwise.core.methods.catalogue import StatesOptions, TrajectoryOptions
+from clusterwise.core.methods.lpa import Lpa
+from clusterwise.core.numerics.progress import SILENT, Progress
+from clusterwise.core.panel.build import check_sequences
+from clusterwise.core.prepare.choices import with_roles
+from clusterwise.core.prepare.options import DataOptions
+from clusterwise.core.stages.states.fit import check_states
+from clusterwise.errors import InputError
+from clusterwise.table.table import Table
+
+
+class DatasetSpec(Spec):
+    dataset_id: str
+    evidence: EvidenceLevel = "standard"
+    data: DataOptions = DataOptions()
+
+    @staticmethod
+    def table(inputs: Inputs) -> Table:
+        if inputs.table is None or not inputs.table.n_rows:
+            raise InputError("The dataset has no rows yet.", "dataset_id")
+        return inputs.table
+
+
+class StatesSpec(DatasetSpec):
+    """Clusters rows."""
+
+    kind: Literal["states"]
+    states: StatesOptions = Lpa()
+
+    @model_validator(mode="after")
+    def _check_data(self) -> Self:
+        if self.data.has_states:
+            raise ValueError("data.state and data.sequence_columns are for a trajectories job")
+        return self
+
+    def resolve(self, inputs: Inputs, limits: Limits) -> Self:
+        table = self.table(inputs)
+        data = with_roles(table, self.data, needs_time=False)
+        return self.model_copy(
+            update={"data": check_states(table, data, self.states, limits.memory_bytes).data}
+        )
+
+    def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
+        return analyze_states(self.table(inputs), self.data, self.states, self.evidence, self.seed, progress)
+
+
+class TrajectoriesSpec(DatasetSpec):
+    """Variables, then states, then sequences, then trajectories. It starts at sequences if the data holds states."""
+
+    kind: Literal["trajectories"]
+    states: StatesOptions | None = None
+    """By default `lpa`; left out where the data holds the states."""
+    trajectories: TrajectoryOptions = {"method": "pam"}  # type: ignore[assignment]
+
+    model_config = Spec.model_config | {"validate_default": True}
+
+    @model_validator(mode="after")
+    def _check_source_of_states(self) -> Self:
+        if self.data.has_states and (self.states or self.data.variables):
+            raise ValueError("the data holds the states, so leave out states and data.variables")
+        return self
+
+    def resolve(self, inputs: Inputs, limits: Limits) -> Self:
+        table = self.table(inputs)
+        data = with_roles(table, self.data, needs_time=True)
+        check_criterion(self.trajectories, False, "trajectories")
+        method = None if data.has_states else self.states or Lpa()
+        check_sequences(table, data, self.trajectories, limits.memory_bytes, method)
+        if method:
+            data = check_states(table, data, method, limits.memory_bytes).data
+        return self.model_copy(update={"data": data, "states": method})
+
+    def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
+        table = self.table(inputs)
+        return analyze_trajectories(
+            table, self.data, self.states, self.trajectories, self.evidence, self.seed, progress
+        )

@@ -1,0 +1,1 @@
+"""Compare a grid of methods and options."""

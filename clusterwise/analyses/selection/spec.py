@@ -1,0 +1,126 @@
+"""The `selection` job: a grid of candidates."""
+
+from collections.abc import Iterator
+from itertools import chain, islice, product
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from clusterwise.analyses.analysis import Analysis, Result
+from clusterwise.analyses.base import Inputs, Limits, Part
+from clusterwise.analyses.clustering import DatasetSpec, StatesSpec, TrajectoriesSpec
+from clusterwise.analyses.selection.grid import Grid, GridRow
+from clusterwise.core.methods.catalogue import StatesOptions, TrajectoryOptions
+from clusterwise.core.methods.lpa import Lpa
+from clusterwise.core.numerics.progress import SILENT, Progress
+from clusterwise.core.prepare.choices import with_roles
+from clusterwise.core.stages.trajectories.options import USED_BY
+from clusterwise.errors import InputError, LimitError, NotFoundError
+
+CROSSED = ("method", "model", "distance", "dissimilarity")
+MAX_OPTIONS = 1000
+ROWS_WORTH_SHARING = 50_000
+"""A grid fans out once its rows times its options reach this."""
+
+
+def _listed(given: Any) -> Any:
+    """One option is a list of one. Where its method, model or distance is a list, it stands for each combination."""
+    entries = [given] if isinstance(given, dict) else given
+    if not isinstance(entries, list):
+        return given
+    options = list(islice(chain.from_iterable(map(_combinations, entries)), MAX_OPTIONS + 1))
+    if len(options) > MAX_OPTIONS:
+        raise ValueError(f"a grid is limited to {MAX_OPTIONS:,} options")
+    return options
+
+
+def _combinations(entry: Any) -> Iterator[Any]:
+    lists = {
+        name: entry[name] for name in CROSSED if isinstance(entry, dict) and isinstance(entry.get(name), list)
+    }
+    for values in product(*lists.values()):
+        option = entry | dict(zip(lists, values, strict=True)) if lists else entry
+        for crossed, used_by in (("distance", {"p": ("minkowski",)}), ("dissimilarity", USED_BY)):
+            for setting, users in used_by.items():  # a setting goes only to those that take it
+                if crossed in lists and option[crossed] not in users:
+                    option.pop(setting, None)
+        yield option
+
+
+class SelectionSpec(DatasetSpec):
+    """Fits a grid and recommends within each method and distance. `evidence` is for the candidates fitted later."""
+
+    kind: Literal["selection"]
+    states: Annotated[list[StatesOptions], Field(min_length=1), BeforeValidator(_listed)] | None = None
+    """The options to compare. With `trajectories`, the one way to make the states."""
+    trajectories: Annotated[list[TrajectoryOptions], Field(min_length=1), BeforeValidator(_listed)] | None = (
+        None
+    )
+
+    @model_validator(mode="after")
+    def _check_one_grid(self) -> Self:
+        if self.trajectories and len(self.states or []) > 1:
+            raise ValueError(
+                "compare either states or trajectories: with trajectories, give one states option"
+            )
+        if self.data.has_states and (self.states or self.data.variables):
+            raise ValueError("the data holds the states, so leave out states and data.variables")
+        return self
+
+    def resolve(self, inputs: Inputs, limits: Limits) -> Self:
+        table, spec = self.table(inputs), self
+        if not self.trajectories and (self.data.has_states or not self.states):
+            usual = {"trajectories": {"method": ["pam", "ward.D2"], "dissimilarity": ["hamming", "lcs"]}}
+            usual = usual if self.data.has_states else {"states": {"method": ["lpa", "kmeans", "ward.D2"]}}
+            spec = self.model_validate(self.model_dump() | usual)
+        size = sum(len(method.ks) for method in spec.trajectories or spec.states or [])
+        if size > limits.max_candidates:
+            raise LimitError(f"The grid has {size:,} candidates, and the limit is {limits.max_candidates:,}.")
+        data = with_roles(table, self.data, needs_time=bool(spec.trajectories))
+        if spec.trajectories:
+            spec = spec.model_copy(update={"states": None if data.has_states else spec.states or [Lpa()]})
+        options, refusals = spec.trajectories or spec.states or [], []
+        for method in options:
+            try:
+                spec._alone(method).resolve(inputs, limits)
+            except LimitError:
+                raise
+            except InputError as refusal:  # it becomes a row of the grid, unless no option can run
+                refusals.append(refusal)
+        if len(refusals) == len(options):
+            raise refusals[0]
+        return spec.model_copy(update={"data": data})
+
+    def _alone(self, options: Any) -> StatesSpec | TrajectoriesSpec:
+        shared = {name: value for name, value in self if name not in ("kind", "states", "trajectories")}
+        if not self.trajectories:
+            return StatesSpec(kind="states", states=options, **shared)
+        states = self.states[0] if self.states else None
+        return TrajectoriesSpec(kind="trajectories", states=states, trajectories=options, **shared)
+
+    def _grid(self, inputs: Inputs) -> Grid:
+        return Grid(self.table(inputs), self.data, self.states or [], self.trajectories or [], self.seed)
+
+    def n_parts(self, inputs: Inputs) -> int:
+        n_groups = len(self._grid(inputs).groups)
+        return n_groups if n_groups > 1 and n_groups * self.table(inputs).n_rows >= ROWS_WORTH_SHARING else 0
+
+    def run_part(self, inputs: Inputs, index: int, progress: Progress = SILENT) -> Part:
+        return {"rows": [row.model_dump_json() for row in self._grid(inputs).fit_group(index, progress)]}
+
+    def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
+        grid = self._grid(inputs)
+        if parts is None:
+            return grid.analysis(grid.fit_all(progress))
+        return grid.analysis([GridRow.model_validate_json(row) for part in parts for row in part["rows"]])
+
+    def candidate_spec(self, result: Result, candidate_id: str) -> StatesSpec | TrajectoriesSpec:
+        """The job that fits one row of the grid."""
+        candidates = (
+            {candidate.id: candidate for candidate in result.selection.candidates} if result.selection else {}
+        )
+        if candidate_id not in candidates:
+            raise NotFoundError(
+                f"There is no candidate {candidate_id!r}. They are in the job's candidates table."
+            )
+        return self._alone(candidates[candidate_id].options)

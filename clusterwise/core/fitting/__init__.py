@@ -1,0 +1,1 @@
+"""Try a method at each k, and choose among the candidates."""

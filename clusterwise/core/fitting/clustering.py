@@ -1,0 +1,210 @@
+"""Choose one partition of a space, and put its clusters in order. States and trajectories both come from here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from clusterwise.core.fitting.results import Candidate
+from clusterwise.core.fitting.selection import Trial, cluster_totals, criterion_of, recommend, try_ks
+from clusterwise.core.indices.medoids import Medoids, medoids
+from clusterwise.core.methods.base import Fit, Method
+from clusterwise.core.numerics.moments import moments
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.rules import NOISE, NearestRule, Placement, Rule
+from clusterwise.core.space import Space
+from clusterwise.errors import FitError, InputError
+from clusterwise.types import Array
+
+NOISE_LABEL = "Noise"
+ONE_IS_BEST = "One cluster (k = 1) has the best BIC: the model sees no groups in this data."
+
+
+def label_series(name: str, numbers: Array, labels: list[str], has_noise: bool = False) -> pl.Series:
+    """Cluster numbers as an Enum of their labels. A number below NOISE, or NOISE without noise, is null."""
+    names = [*labels, NOISE_LABEL] if has_noise else labels
+    lookup = pl.Series(name, [None, NOISE_LABEL if has_noise else None, *labels], pl.Enum(names))
+    return lookup[(np.maximum(numbers, NOISE - 1) + 2).astype(np.uint32)]
+
+
+@dataclass(frozen=True)
+class Clustering:
+    space: Space
+    method: Method
+    seed: int
+    names: list[str]
+    labels: Array
+    """(m,) each item's cluster, lowest first, or NOISE."""
+    fit: Fit
+    """As the method gave it, before its clusters were put in order."""
+    new_number: Array
+    chosen: Candidate
+    candidates: list[Candidate]
+    silhouettes: Array | None
+    """(m,) unless they come from a sample."""
+
+    @property
+    def k(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def medoids(self) -> Medoids:
+        return medoids(self.space, self.labels, self.seed)
+
+    @cached_property
+    def rule(self) -> Rule:
+        rule = self.method.scoring_rule(self.space, self.fit)
+        return (
+            rule.renumbered(self.new_number) if rule else NearestRule.of(self.space.items[self.medoids.items])
+        )
+
+    @cached_property
+    def placement(self) -> Placement:
+        """What the rule makes of the fitted items."""
+        return self.rule.place(self.space.items, self.space.distance)
+
+    def summary(self) -> dict[str, Any]:
+        """The fields of a Solution."""
+        weights, counts = self.space.weights, self.space.counts
+        agrees = (
+            self.placement.labels == self.labels if self.fit.rule is None or self.method.finds_k else True
+        )
+        return {
+            "method": self.chosen.method,
+            "model": self.chosen.model,
+            "distance": self.chosen.distance,
+            "k": self.k,
+            "criterion": criterion_of(self.method) if len(self.candidates) > 1 else None,
+            "labels": self.names,
+            "sizes": cluster_totals(self.labels, counts, self.k).astype(int).tolist(),
+            "shares": (cluster_totals(self.labels, weights, self.k) / weights.sum()).tolist(),
+            "n_noise": int(counts[self.labels == NOISE].sum()),
+            "fit": self.chosen.fit,
+            "candidates": self.candidates,
+            "scoring_agreement": (counts * agrees).sum() / counts.sum(),
+        }
+
+    @property
+    def decisions(self) -> list[str]:
+        chosen, indices = self.chosen, self.chosen.fit
+        how = (
+            f"the {chosen.model} model"
+            if chosen.model
+            else chosen.distance and f"the {chosen.distance} distance"
+        )
+        decisions = [f"Clustered by {chosen.method}{f' with {how}' if how else ''}.", *self.fit.decisions]
+        if len(self.candidates) > 1:
+            decisions.append(
+                f"Chose k = {self.k} by {criterion_of(self.method)} among {', '.join(map(str, self.method.ks))}."
+            )
+            passed = [c for c in self.candidates if not c.eligible and c.k in self.method.ks]
+            decisions += [f"Passed over k = {candidate.k}. {candidate.reason}" for candidate in passed]
+        elif self.method.labels and not self.method.finds_k:
+            decisions.append(f"k = {self.k} follows from the labels.")
+        if indices and indices.silhouette_error is not None:
+            decisions.append("Estimated the silhouette from a sample; set silhouette to exact for all of it.")
+        return decisions
+
+    @property
+    def warnings(self) -> list[str]:
+        indices, warnings = self.chosen.fit, []
+        if _one_is_best(self.candidates):
+            warnings.append(ONE_IS_BEST)
+        if len(self.method.ks) > 2 and self.k == self.method.ks[-1] and not self.method.finds_k:
+            warnings.append(
+                f"k = {self.k} is the largest that was tried; a larger one may score better still."
+            )
+        if self.method.finds_k and self.k == 1:
+            warnings.append(f"{self.method.method} found only one cluster.")
+        if indices and indices.min_size == 0:
+            warnings.append("One class is nobody's likeliest. Try a smaller k.")
+        elif indices and (share := indices.min_share or 0) < self.method.min_share * (1 - 1e-9):
+            warnings.append(f"The smallest cluster holds only {share:.1%}.")
+        if indices and indices.converged is False:
+            warnings.append("The fit had not converged when it reached the limit on iterations.")
+        if (
+            indices
+            and indices.starts_at_best == 1
+            and (indices.starts or 1) > 1
+            and self.method.has_likelihood
+        ):
+            warnings.append(
+                "Only one start reached the best likelihood, so a better one may exist. Raise starts."
+            )
+        return warnings
+
+
+def cluster(
+    space: Space,
+    method: Method,
+    seed: int,
+    progress: Progress,
+    *,
+    level: Array,
+    distance: str | None,
+    noun: str,
+    name_items: Callable[[Array], str],
+) -> Clustering:
+    """Clusters go in the order of their mean `level` (m,), and are called `noun` 1, 2... unless labelled.
+
+    `name_items` words a mask over the items for an error message, as in "rows 4, 61".
+    """
+    trials = try_ks(space, method, distance, seed, progress)
+    best = recommend([trial.candidate for trial in trials], criterion_of(method))
+    if best is None:
+        raise _no_candidate(space, method, trials, name_items)
+    trial = next(trial for trial in trials if trial.candidate is best)
+    assert trial.fit and trial.silhouette and best.k
+    best.recommended = True
+    if method.labels and len(method.labels) != best.k:
+        raise InputError(
+            f"{method.method} found {best.k} clusters, but there are {len(method.labels)} labels."
+        )
+    new_number = _ranks(space, trial.fit.labels, level, best.k)
+    return Clustering(
+        space=space,
+        method=method,
+        seed=seed,
+        names=method.labels or [f"{noun} {number + 1}" for number in range(best.k)],
+        labels=np.append(new_number, NOISE)[trial.fit.labels],
+        fit=trial.fit,
+        new_number=new_number,
+        chosen=best,
+        candidates=[trial.candidate for trial in trials],
+        silhouettes=trial.silhouette.values,
+    )
+
+
+def _one_is_best(candidates: list[Candidate]) -> bool:
+    bics = {c.k: c.fit.bic for c in candidates if c.fit and c.fit.bic is not None}
+    return len(bics) > 1 and min(bics, key=bics.__getitem__) == 1
+
+
+def _ranks(space: Space, labels: Array, level: Array, k: int) -> Array:
+    """Equal levels go by each cluster's first item in the canonical order; empty clusters go last."""
+    means = moments(level[:, None], space.weights, labels, k).mean[:, 0]
+    first_item = [np.argmax(labels == number) for number in range(k)]
+    return np.argsort(np.lexsort((first_item, means.round(10))))
+
+
+def _no_candidate(
+    space: Space, method: Method, trials: list[Trial], name_items: Callable[[Array], str]
+) -> FitError:
+    too_small = next((trial for trial in trials if trial.fit and trial.candidate.k in method.ks), None)
+    if too_small is None or too_small.fit is None:
+        reasons = dict.fromkeys(str(trial.candidate.reason) for trial in trials if trial.fit is None)
+        return FitError(f"{method.method} found no solution. {' '.join(reasons)}")
+    labels = too_small.fit.labels
+    smallest = cluster_totals(labels, space.weights, too_small.candidate.k or 1).argmin()
+    odd = f"is {name_items(labels == smallest)}" if (labels == smallest).any() else "is empty"
+    mend = "Check those and leave them out with where, or lower min_share, or give k."
+    if _one_is_best([trial.candidate for trial in trials]):
+        mend = f"{ONE_IS_BEST} To segment it all the same, give k or use kmeans."
+    return FitError(
+        f"Every k leaves a cluster under min_share ({method.min_share:.1%}). At k = {too_small.candidate.k} the "
+        f"smallest {odd}. {mend}",
+        "min_share",
+    )

@@ -1,0 +1,111 @@
+"""The shape of a clustering result."""
+
+from typing import Any, Literal
+
+from clusterwise.core.evidence.results import Evidence
+from clusterwise.types import Figure, Record, Stage
+
+
+class FitIndices(Record):
+    """What does not apply to the method is null."""
+
+    silhouette: Figure = None
+    silhouette_error: Figure = None
+    """The standard error, where the silhouette comes from a sample."""
+    min_size: int | None = None
+    max_size: int | None = None
+    min_share: Figure = None
+    size_ratio: Figure = None
+    calinski_harabasz: Figure = None
+    davies_bouldin: Figure = None
+    total_withinss: Figure = None
+    mean_medoid_distance: Figure = None
+    merge_jump: Figure = None
+    """For hierarchical_kmeans: the height of the next Ward merge over that of the last."""
+    log_likelihood: Figure = None
+    n_parameters: int | None = None
+    aic: Figure = None
+    bic: Figure = None
+    sabic: Figure = None
+    caic: Figure = None
+    awe: Figure = None
+    clc: Figure = None
+    kic: Figure = None
+    icl: Figure = None
+    entropy: Figure = None
+    prob_min: Figure = None
+    prob_max: Figure = None
+    converged: bool | None = None
+    starts: int | None = None
+    starts_at_best: int | None = None
+    sample_size: int | None = None
+    """How many items the method saw at a time, where it used samples."""
+
+
+class Candidate(Record):
+    """One fit that was compared."""
+
+    id: str
+    method: str
+    model: str | None = None
+    distance: str | None = None
+    k: int | None
+    fit: FitIndices | None = None
+    eligible: bool = True
+    reason: str | None = None
+    """Why it failed or could not be chosen."""
+    recommended: bool = False
+    options: dict[str, Any] = {}
+    """The `states` or `trajectories` options that fit this candidate alone."""
+
+
+class Solution(Record):
+    method: str
+    model: str | None = None
+    distance: str | None = None
+    k: int
+    criterion: str | None = None
+    """What chose k; null if k was given."""
+    labels: list[str]
+    sizes: list[int]
+    shares: list[float]
+    n_noise: int = 0
+    fit: FitIndices
+    candidates: list[Candidate]
+    scoring_agreement: Figure = None
+    """The share of fitted rows that the model's rule puts in their own cluster."""
+    model_id: str | None = None
+    evidence: Evidence | None = None
+
+
+class Separation(Record):
+    variable: str
+    measure: Literal["eta_squared", "cramers_v_squared"]
+    effect: Figure
+    """From 0 to 1: how much of the variable the clusters account for."""
+
+
+class StatesSolution(Solution):
+    separation: list[Separation] = []
+    """The variables, from the one that differs most between clusters."""
+    separation_note: str = (
+        "Descriptive only: the clusters were made from these variables, so no test applies."
+    )
+
+
+class Agreement(Record):
+    a: str
+    b: str
+    adjusted_rand: Figure
+
+
+class Selection(Record):
+    """A grid of candidates. It recommends one for each method and distance, and picks none."""
+
+    stage: Stage
+    candidates: list[Candidate]
+    recommended: list[str]
+    criteria: dict[str, str]
+    """For each recommended candidate, what chose it."""
+    agreement: list[Agreement]
+    """Between each pair of recommended candidates, on the rows or people that both used."""

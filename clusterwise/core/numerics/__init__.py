@@ -1,0 +1,1 @@
+"""What all numerics are built from: kernels, vector lanes, threads, moments and sampling."""

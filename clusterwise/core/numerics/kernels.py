@@ -1,0 +1,88 @@
+"""How numba kernels are declared: serial, free of the GIL, one signature, cached on disk."""
+
+import hashlib
+import importlib
+import inspect
+import pkgutil
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.extending import is_jitted
+
+# Lets sums vectorise. Full fastmath would also assume that no NaN occurs, and NaN marks a missing cell.
+_VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_CORE = "clusterwise.core"
+_declared: list["Kernel"] = []
+
+
+def _options(vector_math: bool) -> dict[str, Any]:
+    return {"nogil": True, "error_model": "numpy", "fastmath": _VECTOR_MATH if vector_math else False}
+
+
+def _source_files(function: Any) -> set[Path]:
+    """The files of a function, of every subroutine that it reaches, and of the intrinsics that they use."""
+    files = {Path(inspect.getfile(function))}
+    for name in function.__code__.co_names:
+        callee: Any = function.__globals__.get(name)
+        if is_jitted(callee) and callee.py_func is not function:
+            files |= _source_files(callee.py_func)
+        elif callable(callee) and str(getattr(callee, "__module__", "")).startswith(_CORE):
+            files.add(Path(inspect.getfile(sys.modules[callee.__module__])))
+    return files
+
+
+class Kernel:
+    """Compiled, or read from the cache, at its first call, so that importing stays quick."""
+
+    def __init__(self, function: Callable[..., Any], signature: str, vector_math: bool) -> None:
+        self._function, self._signature, self._vector_math = function, signature, vector_math
+        self._compiled: Callable[..., Any] | None = None
+        self._lock = threading.Lock()
+        self.__doc__ = function.__doc__
+
+    @property
+    def compiled(self) -> Callable[..., Any]:
+        with self._lock:
+            if self._compiled is None:
+                # numba's cache misses changes to subroutines in other files, so their text goes into the entry's name.
+                sources = b"".join(path.read_bytes() for path in sorted(_source_files(self._function)))
+                self._function.__qualname__ = (
+                    f"{self._function.__name__}_{hashlib.sha256(sources).hexdigest()[:10]}"
+                )
+                self._compiled = numba.njit(self._signature, cache=True, **_options(self._vector_math))(
+                    self._function
+                )
+            return self._compiled
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._compiled or self.compiled)(*arguments)
+
+
+def kernel(signature: str, *, vector_math: bool = False) -> Callable[[Callable[..., Any]], Kernel]:
+    """Declare an entry point that Python calls."""
+
+    def declare(function: Callable[..., Any]) -> Kernel:
+        _declared.append(Kernel(function, signature, vector_math))
+        return _declared[-1]
+
+    return declare
+
+
+def subroutine(*, vector_math: bool = False, inline: bool = False) -> Callable[[Callable[..., Any]], Any]:
+    """Declare a function that only kernels call."""
+    unwrapped: Any = {
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+    }  # wrappers only take time to compile
+    return numba.njit(inline="always" if inline else "never", **unwrapped, **_options(vector_math))
+
+
+def all_kernels() -> list[Kernel]:
+    """Every kernel of the core. Reading `compiled` on each spares the first job the wait."""
+    for module in pkgutil.walk_packages([str(Path(__file__).parents[1])], f"{_CORE}."):
+        importlib.import_module(module.name)
+    return list(_declared)

@@ -1,0 +1,1 @@
+"""People by times: from long or wide tables to sequences."""

@@ -1,0 +1,207 @@
+"""From a table, and the states of its rows, to one sequence for each person."""
+
+import numpy as np
+import polars as pl
+
+from clusterwise.core.distances.sequences.base import lengths_of
+from clusterwise.core.methods.base import Method
+from clusterwise.core.panel.alphabet import given_states, places_of, state_readings
+from clusterwise.core.panel.gaps import EMPTY, GAP_STATE, GapRule, find_gaps, mend_gaps
+from clusterwise.core.panel.grid import Grid, long_grid, wide_grid
+from clusterwise.core.panel.layout import Layout
+from clusterwise.core.panel.sequences import Sequences
+from clusterwise.core.panel.times import some_of
+from clusterwise.core.prepare.options import DataOptions
+from clusterwise.core.prepare.rows import counted, select_rows
+from clusterwise.core.stages.trajectories.options import TrajectoryMethod
+from clusterwise.core.stages.trajectories.space import check_options
+from clusterwise.errors import InputError
+from clusterwise.table.cells import parse_number
+from clusterwise.table.table import Table
+from clusterwise.types import Array
+
+_MANY_GAPS = 0.2
+_GAP_DECISIONS = {
+    "state": "They count as a state of their own, but not in the sequence indices.",
+    "carry": "Each takes the state before it; those before a first state count as a state of their own.",
+    "close": "They were closed up, so positions count each person's own states, not times.",
+}
+
+
+def people(count: int) -> str:
+    return f"{count:,} {'person' if count == 1 else 'people'}"
+
+
+def check_sequences(
+    table: Table, data: DataOptions, method: TrajectoryMethod, memory: int, states: Method | None = None
+) -> None:
+    """Refuse what can be known without fitting. `states` is the method that will estimate them, if any."""
+    if data.weight and not method.takes_weights:
+        raise InputError(
+            f"{method.method} cannot honour weights. Leave data.weight out, or use pam or a linkage.",
+            "data.weight",
+        )
+    alike = pl.repeat("any", table.n_rows, dtype=pl.Enum(["any"]), eager=True)
+    sequences = build_sequences(table, data, None if data.has_states else alike)
+    n_items, length = sequences.codes.shape
+    if data.has_states:
+        check_options(method, sequences.alphabet, sequences.n_states, length)
+        n_items = pl.DataFrame(sequences.keys, orient="row").n_unique()
+    elif states and not states.finds_k:
+        names = states.labels or [f"State {number + 1}" for number in range(states.ks[-1])]
+        if len(states.ks) == 1 or not isinstance(method.costs, list | dict):
+            check_options(method, with_gap_state(names), len(names), length)
+        has_empty_cells = sequences.is_ragged or sequences.gap_state is not None
+        n_items = min(n_items, (len(names) + has_empty_cells) ** length)
+    if n_items < method.ks[0]:
+        raise InputError(
+            f"k is at least {method.ks[0]}, but there can be no more trajectories than different sequences: "
+            f"{n_items}. Lower k.",
+            "trajectories.k",
+        )
+    method.check_size(n_items, length, memory)
+
+
+def build_sequences(table: Table, data: DataOptions, states: pl.Series | None) -> Sequences:
+    """`states` is an Enum with an entry for each row, where they were estimated."""
+    _check_roles(data)
+    rows = select_rows(table, data)
+    option = "data.state" if data.state else "data.sequence_columns"
+    columns = state_readings(table, data.sequence_columns or ([data.state] if data.state else []), option)
+    if states is None:
+        alphabet, codes = given_states(table, columns, rows.kept, option)
+    else:
+        alphabet = states.dtype.categories.to_list()  # type: ignore[attr-defined]
+        codes = places_of(states, alphabet)[:, None]
+    grid = (
+        wide_grid(table, data, rows, codes)
+        if data.sequence_columns
+        else long_grid(table, data, rows, codes[:, 0])
+    )
+    n_gaps = _settle_gaps(grid, data.gaps, len(alphabet))
+    used = grid.people.kept
+    if used.sum() < 2:
+        raise InputError(
+            " ".join(["Trajectories need at least two people.", *_left_out(grid), *grid.warnings]), "data"
+        )
+    cells = grid.cells if used.all() else grid.cells[used]
+    codes = np.ascontiguousarray(cells[:, : lengths_of(cells).max()])
+    if states is None:
+        alphabet, codes = _without_unused(alphabet, codes)
+    if codes.shape[1] < 2:
+        raise InputError(
+            "Nobody has states at two times, so there are no sequences. Check data.id and data.time, or "
+            "data.sequence_columns.",
+            "data",
+        )
+    closed = data.gaps == "close" and n_gaps.any()
+    weights = grid.people.weights[used]
+    everyone = pl.DataFrame([grid.ids, grid.people.excluded(), pl.Series("weight", grid.people.weights)])
+    return Sequences(
+        ids=grid.ids.filter(used),
+        codes=codes,
+        alphabet=with_gap_state(alphabet) if codes.max() == len(alphabet) else alphabet,
+        n_states=len(alphabet),
+        times=[str(p + 1) for p in range(codes.shape[1])] if closed else grid.times[: codes.shape[1]],
+        weights=weights / weights.max(),
+        n_gaps=n_gaps[used],
+        everyone=everyone,
+        layout=Layout.of(table, data, columns, grid.times, codes.shape[1]),
+        n_rows_used=int(grid.rows_of_person[used].sum()),
+        decisions=_decisions(grid, data, codes, n_gaps[used]),
+        warnings=[*grid.warnings, *_warnings(codes, len(alphabet))],
+    )
+
+
+def with_gap_state(states: list[str]) -> list[str]:
+    name = GAP_STATE
+    while name in states:
+        name = f"({name})"
+    return [*states, name]
+
+
+def _check_roles(data: DataOptions) -> None:
+    if data.state and data.sequence_columns:
+        raise InputError(
+            "Give state for long data or sequence_columns for wide data, not both.", "data.state"
+        )
+    if data.sequence_columns and data.time_order:
+        raise InputError(
+            "In wide data the order of sequence_columns is the order of time.", "data.time_order"
+        )
+    roles = [name for name in (data.id, *(data.sequence_columns or (data.time, data.state))) if name]
+    if twice := sorted({name for name in roles if roles.count(name) > 1}):
+        raise InputError(f"{some_of(twice)} is named twice among the id, the time and the states.", "data")
+
+
+def _settle_gaps(grid: Grid, rule: GapRule, gap_code: int) -> Array:
+    """Mend the cells or leave people out, and give each person's number of gaps."""
+    grid.people.exclude((grid.cells == EMPTY).all(axis=1), "no state at any time")
+    if grid.skipped is not None:
+        return grid.skipped
+    gaps = find_gaps(grid.cells)
+    n_gaps = gaps.sum(axis=1)
+    if rule == "error" and n_gaps.any():
+        person, position = divmod(int(gaps.argmax()), gaps.shape[1])
+        raise InputError(
+            f"{grid.ids[person]!r} has no state at {grid.times[position]!r}, and there are gaps in the "
+            f"sequences of {people((n_gaps > 0).sum())}. Fill them, or set gaps to state, carry, close or "
+            "drop.",
+            "data.gaps",
+        )
+    if rule == "drop":
+        grid.people.exclude(n_gaps > 0, "a gap in the sequence")
+    else:
+        mend_gaps(grid.cells, gaps, rule, gap_code)
+    return n_gaps
+
+
+def _without_unused(alphabet: list[str], codes: Array) -> tuple[list[str], Array]:
+    """States that only people who were left out had would change everyone's entropy."""
+    occurs = np.zeros(len(alphabet) + 2, bool)  # then the gap state, and EMPTY
+    occurs[codes] = True
+    if occurs[:-2].all():
+        return alphabet, codes
+    new_code = np.concatenate([[0], np.cumsum(occurs[:-2]), [EMPTY]]).astype(np.int32)
+    return [state for state, used in zip(alphabet, occurs, strict=False) if used], new_code[codes]
+
+
+def _left_out(grid: Grid) -> list[str]:
+    return [f"Left out {people(count)}: {reason}." for reason, count in grid.people.counts().items()]
+
+
+def _decisions(grid: Grid, data: DataOptions, codes: Array, n_gaps: Array) -> list[str]:
+    lengths = lengths_of(codes)
+    span = (
+        f"{lengths.max():,}" if lengths.min() == lengths.max() else f"{lengths.min():,} to {lengths.max():,}"
+    )
+    decisions = [
+        f"Built sequences of length {span} for {people(len(codes))}, over the times {some_of(grid.times, 6)}.",
+        *_left_out(grid),
+    ]
+    if n_gaps.any():
+        decisions.append(
+            f"The sequences of {people((n_gaps > 0).sum())} have gaps or start late "
+            f"({counted(n_gaps.sum(), 'empty cell')}). {_GAP_DECISIONS[data.gaps]}"
+        )
+    if not data.sequence_columns and data.gaps != "close":
+        steps = np.diff(np.array([parse_number(time) for time in grid.times], np.float64))
+        if len(steps) and np.isfinite(steps).all() and not np.allclose(steps, steps[0]):
+            decisions.append(
+                "The times are unevenly spaced; each is one position, however far from the last."
+            )
+    return decisions
+
+
+def _warnings(codes: Array, n_states: int) -> list[str]:
+    n_cells, warnings = np.count_nonzero(codes != EMPTY), []
+    if (share := np.count_nonzero(codes == n_states) / n_cells) > _MANY_GAPS:
+        warnings.append(
+            f"{share:.0%} of the positions are gaps, so trajectories may reflect when people were observed. "
+            "If people start at different times, set gaps to close."
+        )
+    if n_states > max(n_cells / 2, 20):
+        warnings.append(
+            f"Most of the {n_states:,} states occur only once. Check that the columns hold states."
+        )
+    return warnings

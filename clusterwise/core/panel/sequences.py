@@ -1,0 +1,58 @@
+"""One sequence of states for each person."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from clusterwise.core.distances.sequences.base import ENDED, lengths_of
+from clusterwise.core.numerics.threads import spans
+from clusterwise.core.panel.layout import Layout
+from clusterwise.types import Array
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """The people who take part, in the order in which they first appear."""
+
+    ids: pl.Series
+    codes: Array
+    """(n, L) int32 places in `alphabet`, padded with -1."""
+    alphabet: list[str]
+    """The states in order; then the gap state, if any sequence holds it."""
+    n_states: int
+    """Not counting the gap state, whose code this is."""
+    times: list[str]
+    """(L,) a label for each position."""
+    weights: Array
+    """(n,) in proportion to the given ones, with 1 for the largest."""
+    n_gaps: Array
+    """(n,) empty cells before the end, whatever became of them."""
+    everyone: pl.DataFrame
+    """`id`, `excluded` and the given `weight` of each person in the input."""
+    layout: Layout
+    n_rows_used: int
+    decisions: list[str]
+    warnings: list[str]
+
+    @cached_property
+    def lengths(self) -> Array:
+        return lengths_of(self.codes)
+
+    @cached_property
+    def keys(self) -> Array:
+        """(n, few) whole numbers that sort as the sequences do, but faster, as each holds many positions."""
+        bits = len(self.alphabet).bit_length()
+        parts = [self.codes[:, span] for span in spans(self.codes.shape[1], 62 // bits)]
+        return np.column_stack(
+            [np.einsum("ij,j->i", p, 1 << bits * np.arange(p.shape[1])[::-1]) for p in parts]
+        )
+
+    @property
+    def is_ragged(self) -> bool:
+        return bool((self.codes[:, -1] == ENDED).any())
+
+    @property
+    def gap_state(self) -> str | None:
+        return self.alphabet[-1] if len(self.alphabet) > self.n_states else None

@@ -1,0 +1,1 @@
+"""The two stages of clustering: rows into states, and people into trajectories."""

@@ -1,0 +1,145 @@
+"""A fitted states model as versioned JSON. It is the only way that rows are scored."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field, model_validator
+
+from clusterwise.core.distances.rows import RowDistance
+from clusterwise.core.fitting.clustering import NOISE_LABEL, label_series
+from clusterwise.core.latent.rule import MixtureRule
+from clusterwise.core.methods.base import Label
+from clusterwise.core.numerics.moments import weighted_quantile
+from clusterwise.core.prepare.preparation import Preparation
+from clusterwise.core.prepare.variables import Cells, RecordCells, TableCells
+from clusterwise.core.rules import NOISE, NearestRule, Placement
+from clusterwise.core.stages.states.fit import LEFT_OUT, States
+from clusterwise.table.table import Column, Table
+from clusterwise.types import Array, Figure, Options, Record, Stage
+
+FAR_QUANTILE = 0.99
+
+
+class Assignment(Record):
+    """The outcome for one row: a state, or the reason for none."""
+
+    state: str | None = None
+    probabilities: dict[str, float] = {}
+    """For a method without probabilities, 1 for the state given and 0 for the others."""
+    distance: Figure = None
+    """To the state's centre, as the method measures it."""
+    far: bool | None = None
+    """Farther from it than 99% of the fitted rows are from theirs."""
+    missing: list[str] = []
+    """Variables that had no value."""
+    error: str | None = None
+
+
+class StatesModel(Options):
+    format: Literal[1] = 1
+    kind: Literal["states"] = "states"
+    method: str
+    labels: list[Label] = Field(min_length=1)
+    id_column: str | None = None
+    preparation: Preparation
+    distance: RowDistance
+    rule: Annotated[NearestRule | MixtureRule, Field(discriminator="rule")]
+    far_distance: Figure = None
+
+    @classmethod
+    def of(cls, states: States) -> "StatesModel":
+        clustering = states.clustering
+        spread = weighted_quantile(clustering.placement.distances, clustering.space.weights, FAR_QUANTILE)
+        return cls(
+            method=clustering.method.method,
+            labels=clustering.names,
+            id_column=states.prepared.data.id,
+            preparation=states.prepared.preparation,
+            distance=clustering.space.distance,
+            rule=clustering.rule,
+            # Where every fitted row is a prototype, each is at distance 0 from one.
+            far_distance=spread
+            or weighted_quantile(clustering.medoids.distances, clustering.space.weights, FAR_QUANTILE),
+        )
+
+    @model_validator(mode="after")
+    def _check_parts_agree(self) -> Self:
+        if len(set(self.labels)) != len(self.labels) or len(self.labels) != self.rule.k:
+            raise ValueError(f"the model needs {self.rule.k} different labels")
+        if not self.rule.suits(self.preparation.n_levels) or not self.distance.suits(
+            self.preparation.n_levels
+        ):
+            raise ValueError("the clusters, the distance and the preparation must have the same variables")
+        return self
+
+    def renamed(self, stage: Stage, labels: list[str]) -> Self:
+        return self.model_copy(update={"labels": labels}) if stage == "states" else self
+
+    def place(self, cells: Cells) -> tuple[Placement, Array]:
+        """Rows in `cells.faults` get LEFT_OUT. Also gives the (n, d) mask of missing cells."""
+        raw, values = self.preparation.read(cells)
+        faulty = list(cells.faults)
+        values[faulty] = 0
+        placement = self.rule.place(values, self.distance)
+        for row in np.flatnonzero(~np.isfinite(placement.distances)).tolist():
+            cells.faults.setdefault(row, "These answers cannot be compared with any cluster.")
+        faulty = list(cells.faults)
+        placement.labels[faulty], placement.distances[faulty] = LEFT_OUT, np.nan
+        if placement.probabilities is not None:
+            placement.probabilities[faulty] = np.nan
+        return placement, np.isnan(raw)
+
+    def assign(
+        self, rows: Sequence[Mapping[str, Any]], columns: Mapping[str, Column] | None = None
+    ) -> list[Assignment]:
+        """`columns` is how the rows' dataset reads them, if they belong to one."""
+        if not rows:
+            return []
+        cells = RecordCells(rows, columns=columns or {})
+        placement, missing = self.place(cells)
+        names, assignments = self.preparation.names, []
+        for row, (number, distance) in enumerate(
+            zip(placement.labels.tolist(), placement.distances.tolist(), strict=True)
+        ):
+            if number == LEFT_OUT:
+                assignments.append(Assignment(error=cells.faults[row]))
+                continue
+            certain = [float(other == number) for other in range(len(self.labels))]
+            shares = certain if placement.probabilities is None else placement.probabilities[row].tolist()
+            assignments.append(
+                Assignment(
+                    state=NOISE_LABEL if number == NOISE else self.labels[number],
+                    probabilities=dict(zip(self.labels, shares, strict=True)),
+                    distance=distance,
+                    far=None
+                    if self.far_distance is None
+                    else number == NOISE or distance > self.far_distance,
+                    missing=[name for name, absent in zip(names, missing[row], strict=True) if absent],
+                )
+            )
+        return assignments
+
+    def score(self, table: Table) -> pl.DataFrame:
+        """One row for each of the table's."""
+        cells = TableCells(table)
+        placement, _ = self.place(cells)
+        has_noise = isinstance(self.rule, NearestRule) and self.rule.reach is not None
+        distances = pl.Series("distance", placement.distances, nan_to_null=True)
+        probabilities = np.empty((0, 0)) if placement.probabilities is None else placement.probabilities.T
+        errors = pl.Series("error", dtype=pl.String).clear(table.n_rows)
+        return pl.DataFrame(
+            [
+                pl.int_range(1, table.n_rows + 1, eager=True).alias("row"),
+                table.ids(self.id_column if self.id_column in table.cells.columns else table.usual("id")),
+                label_series("state", placement.labels, self.labels, has_noise),
+                *(
+                    pl.Series(f"probability_{i + 1}", p, nan_to_null=True)
+                    for i, p in enumerate(probabilities)
+                ),
+                distances,
+                (distances > pl.Series([self.far_distance], dtype=pl.Float64)).alias("far"),
+                errors.scatter(list(cells.faults), list(cells.faults.values())) if cells.faults else errors,
+            ]
+        )

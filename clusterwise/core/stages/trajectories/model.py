@@ -1,0 +1,197 @@
+"""A fitted trajectory model as versioned JSON: raw rows to states, and states to a trajectory."""
+
+from collections.abc import Container, Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field, model_validator
+
+from clusterwise.core.distances.sequences import Dissimilarity
+from clusterwise.core.distances.sequences.base import ENDED, lengths_of, widened
+from clusterwise.core.fitting.clustering import label_series
+from clusterwise.core.methods.base import MAX_K, Label
+from clusterwise.core.panel.alphabet import places_of
+from clusterwise.core.panel.gaps import EMPTY
+from clusterwise.core.panel.grid import MAX_LENGTH
+from clusterwise.core.panel.layout import Layout
+from clusterwise.core.panel.newcomers import Newcomers, from_long, from_wide
+from clusterwise.core.prepare.variables import Cells, RecordCells, TableCells
+from clusterwise.core.rules import NearestRule
+from clusterwise.core.stages.states.model import Assignment, StatesModel
+from clusterwise.core.stages.trajectories.early import guess_early
+from clusterwise.table.cells import spelled
+from clusterwise.table.table import Column, Reading, Table
+from clusterwise.types import Array, Figure, Options, Stage
+
+FINISHED = Reading(name="sequence_finished", type="number")
+Share = Annotated[float, Field(ge=0, le=1 + 1e-9)]
+
+
+class TrajectoryAssignment(Assignment):
+    """The outcome for one row: its own state, and the trajectory of the person whose row it is."""
+
+    id: str | None = None
+    trajectory: str | None = None
+    trajectory_distance: Figure = None
+    """To the nearest sequence of the model, over the stretch that was compared."""
+    length: int | None = None
+    """How many positions the person's sequence has."""
+    finished: bool | None = None
+    """False if the trajectory is an early guess, from the same stretch of each medoid."""
+    accuracy: Figure = None
+    """How often an early guess at this length was right on the fitted data."""
+
+
+class TrajectoryModel(Options):
+    format: Literal[1] = 1
+    kind: Literal["trajectories"] = "trajectories"
+    method: str
+    labels: list[Label] = Field(min_length=1, max_length=MAX_K)
+    shares: list[Share]
+    layout: Layout
+    states: list[str] = Field(min_length=1)
+    """A sequence holds places in this list, its length for a gap, and -1 after the end."""
+    states_model: StatesModel | None = None
+    """Where the states were estimated."""
+    distance: Dissimilarity
+    rule: NearestRule
+    medoids: list[
+        Annotated[list[Annotated[int, Field(ge=-1, lt=2**31)]], Field(min_length=1, max_length=MAX_LENGTH)]
+    ]
+    unequal_lengths: bool = False
+    early_accuracy: dict[Annotated[int, Field(ge=1, le=MAX_LENGTH)], Share] = {}
+    """By position."""
+
+    @model_validator(mode="after")
+    def _check_parts_agree(self) -> Self:
+        if {len(self.labels), len(set(self.labels)), len(self.shares), len(self.medoids)} != {self.rule.k}:
+            raise ValueError(
+                f"the model needs {self.rule.k} different labels, with a share and a medoid for each"
+            )
+        if len(set(self.states)) < len(self.states):
+            raise ValueError("states must differ from each other")
+        if self.states_model and self.states[: len(self.states_model.labels)] != self.states_model.labels:
+            raise ValueError("states must begin with the labels of states_model")
+        if bool(self.states_model) == bool(self.layout.columns):
+            raise ValueError("the states must come either from states_model or from layout.columns")
+        if self.rule.reach is not None or {len(medoid) for medoid in self.medoids} != {
+            len(self.rule.prototypes[0])
+        }:
+            raise ValueError(
+                "the medoids and the rule's prototypes must have one length, and the rule no reach"
+            )
+        codes = np.concatenate([self.rule.points, self.medoids])
+        resumes = (codes[:, :-1] == ENDED) & (codes[:, 1:] != ENDED)
+        if (
+            not np.isin(codes, np.arange(ENDED, len(self.states) + 1)).all()
+            or resumes.any()
+            or ENDED in codes[:, 0]
+        ):
+            raise ValueError("a sequence must hold one or more places in states, and then only -1")
+        return self
+
+    def renamed(self, stage: Stage, labels: list[str]) -> Self:
+        if stage == "trajectories":
+            return self.model_copy(update={"labels": labels})
+        if self.states_model is None:
+            return self
+        states = [*labels, *self.states[len(labels) :]]
+        return self.model_copy(
+            update={"states": states, "states_model": self.states_model.renamed(stage, labels)}
+        )
+
+    def assign(
+        self, rows: Sequence[Mapping[str, Any]], columns: Mapping[str, Column] | None = None
+    ) -> list[TrajectoryAssignment]:
+        if not rows:
+            return []
+        own = self.states_model.assign(rows, columns) if self.states_model else [Assignment()] * len(rows)
+        cells = RecordCells(
+            rows, {row: outcome.error for row, outcome in enumerate(own) if outcome.error}, columns or {}
+        )
+        ids = pl.Series("id", [spelled(row.get(self.layout.id or "id")) or None for row in rows], pl.String)
+        estimated = pl.Series([outcome.state for outcome in own], dtype=pl.String)
+        found = self._outcomes(cells, ids, estimated, {name for row in rows for name in row})
+        pairs = zip(own, found.with_columns(ids).iter_rows(named=True), strict=True)
+        return [TrajectoryAssignment(**dict(outcome) | more) for outcome, more in pairs]
+
+    def score(self, table: Table) -> pl.DataFrame:
+        """One row for each of the table's."""
+        # Long data cannot do without its ids.
+        ids = table.ids(
+            self.layout.id if self.layout.time or self.layout.id in table.cells.columns else table.usual("id")
+        )
+        own = pl.DataFrame([pl.int_range(1, table.n_rows + 1, eager=True).alias("row"), ids])
+        if not table.n_rows:
+            return own
+        cells, estimated = TableCells(table), pl.Series(dtype=pl.String)
+        if self.states_model:
+            own = self.states_model.score(table).with_columns(ids)
+            cells.faults.update(own.select(pl.col("row") - 1, "error").drop_nulls().iter_rows())
+            own, estimated = own.drop("error"), own["state"].cast(pl.String)
+        return own.hstack(self._outcomes(cells, ids, estimated, table.cells.columns))
+
+    def _outcomes(
+        self, cells: Cells, ids: pl.Series, estimated: pl.Series, given: Container[str]
+    ) -> pl.DataFrame:
+        """For each row, the fields that a TrajectoryAssignment adds, and a given state."""
+        layout, own = self.layout, []
+        said_finished = cells.numbers(FINISHED) if FINISHED.name in given else np.full(len(ids), np.nan)
+        if layout.time is None:
+            people = from_wide(layout, cells, len(ids), self.states, given)
+        else:
+            if self.states_model:
+                codes = places_of(estimated, self.states)
+            else:
+                codes = cells.positions(layout.columns[0], self.states)
+                own.append(label_series("state", codes, self.states))
+            people = from_long(layout, layout.time, cells, ids, codes, len(self.states))
+        person = pl.Series(people.person_of_row).replace(EMPTY, None)
+        found = self._place(people.codes, self._finished(people, said_finished))
+        errors = pl.repeat(None, len(ids), dtype=pl.String, eager=True).alias("error")
+        if cells.faults:
+            errors.scatter(sorted(cells.faults), [cells.faults[row] for row in sorted(cells.faults)])
+        return pl.DataFrame([*own, *(column.gather(person) for column in found), errors])
+
+    def _finished(self, people: Newcomers, said: Array) -> Array:
+        """Whether a short sequence is over cannot be seen from it. Unless the caller says, it is over only if
+        fitted ones ended early too and somebody else in this batch has reached the end."""
+        is_full = lengths_of(people.codes) >= len(self.medoids[0])
+        told = np.full(len(is_full), np.nan)
+        has_person = people.person_of_row != EMPTY
+        np.fmax.at(told, people.person_of_row[has_person], said[has_person])
+        return is_full | np.where(np.isnan(told), self.unequal_lengths and is_full.any(), told > 0)
+
+    def _place(self, codes: Array, finished: Array) -> list[pl.Series]:
+        medoids, lengths = np.array(self.medoids, np.int32), lengths_of(codes)
+        labels, distances = np.full(len(codes), EMPTY), np.full(len(codes), np.nan)
+        accuracy = np.full(len(codes), np.nan)
+        if (whole := finished & (lengths > 0)).any():
+            placement = self.rule.place(widened(codes[whole], medoids.shape[1]), self.distance)
+            labels[whole], distances[whole] = placement.labels, placement.distances
+        for length in np.unique(lengths[~finished & (lengths > 0)]).tolist():
+            group = ~finished & (lengths == length)
+            labels[group], to_each = guess_early(
+                codes[group, :length], medoids, np.array(self.shares), self.distance
+            )
+            distances[group] = to_each.min(axis=1)
+            measured = max((position for position in self.early_accuracy if position <= length), default=0)
+            accuracy[group] = self.early_accuracy.get(measured, np.nan)
+        return [
+            label_series("trajectory", labels, self.labels),
+            pl.Series("trajectory_distance", distances, nan_to_null=True),
+            pl.Series("length", lengths),
+            pl.Series("finished", finished),
+            pl.Series("accuracy", accuracy, nan_to_null=True),
+        ]
+
+
+def sequence_distances(tables: Mapping[str, pl.DataFrame], model: TrajectoryModel) -> tuple[pl.Series, Array]:
+    """The ids of a job's people, in input order, and the distances between them."""
+    sequences = tables["sequences"]
+    codes = sequences.select(pl.col("^state_[0-9]+$").to_physical().cast(pl.Int32).fill_null(ENDED))
+    matrix = model.distance.matrix(codes.to_numpy(order="c"))
+    # As float64, the digits that float32 lacks would show as noise.
+    rounded = pl.Series(matrix.ravel()).cast(pl.Float64).round_sig_figs(7)
+    return sequences["id"], rounded.to_numpy().reshape(matrix.shape)

@@ -1,0 +1,56 @@
+"""The `trajectories` part of a result."""
+
+from typing import Self
+
+from clusterwise.core.fitting.results import Solution
+from clusterwise.types import Figure, Record
+
+
+class Description(Record):
+    """One trajectory. Its means are weighted."""
+
+    size: int
+    share: float
+    mean_within_distance: Figure
+    """Over pairs of its people; null if it has only one."""
+    medoid: list[str]
+    """The members' most central sequence."""
+    modal: list[str]
+    """The commonest state at each position, which need not be anyone's sequence."""
+    indices: dict[str, Figure]
+    """The mean of each sequence index."""
+
+
+class EarlyGuess(Record):
+    """How well the states up to one position foretell the trajectory, among those observed there."""
+
+    position: int
+    time: str
+    accuracy: float
+    """The share whose nearest medoid, over this stretch, was that of their final trajectory."""
+    baseline: float
+    """The accuracy of always guessing the largest trajectory."""
+
+
+class TrajectorySolution(Solution):
+    n_people: int
+    n_distinct: int
+    """The number of different sequences."""
+    states: list[str]
+    """In order, with the gap state last."""
+    gap_state: str | None
+    times: list[str]
+    descriptions: list[Description]
+    """In the order of the labels."""
+    early_guess: list[EarlyGuess]
+
+    def renamed_states(self, labels: list[str]) -> Self:
+        states = [*labels, *self.states[len(labels) :]]
+        new_name = dict(zip(self.states, states, strict=True))
+        descriptions = [
+            old.model_copy(
+                update={part: [new_name[s] for s in getattr(old, part)] for part in ("medoid", "modal")}
+            )
+            for old in self.descriptions
+        ]
+        return self.model_copy(update={"states": states, "descriptions": descriptions})

@@ -1,0 +1,122 @@
+"""The result tables of a trajectory analysis."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from clusterwise.core.distances.sequences.base import ENDED
+from clusterwise.core.fitting.clustering import Clustering, label_series
+from clusterwise.core.panel.moves import Tally, between_states, count_moves, joined
+from clusterwise.core.panel.sequences import Sequences
+from clusterwise.core.stages.trajectories.network import centralities
+from clusterwise.types import Array
+
+EVERYONE = -1
+
+
+def state_column(position: int) -> str:
+    return f"state_{position + 1}"
+
+
+def person_tables(
+    sequences: Sequences, clustering: Clustering, item_of_person: Array, indices: dict[str, Array]
+) -> dict[str, pl.DataFrame]:
+    """`subjects`, with everyone in the input, and `sequences`, with those who took part."""
+    trajectory = label_series("trajectory", clustering.labels[item_of_person], clustering.names)
+    of_item = {"distance": clustering.medoids.distances}
+    if clustering.silhouettes is not None:
+        of_item["silhouette"] = clustering.silhouettes
+    if clustering.fit.merges is not None:
+        of_item["item"] = np.arange(1, len(clustering.space) + 1)
+    figures = pl.DataFrame(of_item | indices, nan_to_null=True)[item_of_person]
+    figures.insert_column(len(of_item) + 1, pl.Series("n_gaps", sequences.n_gaps, pl.Int32))
+    everyone = sequences.everyone
+    took_part = everyone["excluded"].is_null()
+    place = (took_part.cum_sum().cast(pl.Int64) - 1).set(~took_part, None)
+    subjects = everyone.with_columns(pl.when(took_part).then("weight")).hstack(
+        figures.select(pl.all().gather(place))
+    )
+    subjects.insert_column(1, trajectory.gather(place))
+    states = label_series("state", np.arange(ENDED, len(sequences.alphabet)), sequences.alphabet)
+    columns = [states.gather(codes + 1).alias(state_column(p)) for p, codes in enumerate(sequences.codes.T)]
+    return {"subjects": subjects, "sequences": pl.DataFrame([sequences.ids, trajectory, *columns])}
+
+
+@dataclass(frozen=True)
+class Summaries:
+    """Tables for each trajectory and, with a null `trajectory`, for everyone together."""
+
+    sequences: Sequences
+    clustering: Clustering
+
+    @cached_property
+    def _moves(self) -> Tally:
+        space = self.clustering.space
+        own = count_moves(space.items, space.weights, space.counts, self.clustering.labels)
+        pooled = Tally(own.keys | {"trajectory": np.full(len(own.count), EVERYONE)}, own.weight, own.count)
+        return joined([pooled, own])
+
+    @cached_property
+    def _visits(self) -> Tally:
+        return self._moves.where(self._moves["from"] != ENDED).by("trajectory", "position", "from")
+
+    def tables(self, self_loops: bool) -> dict[str, pl.DataFrame]:
+        visits, flows = self._visits, between_states(self._moves).by("trajectory", "position", "from", "to")
+        edges, stays = flows.by("trajectory", "from", "to"), visits.by("trajectory", "from")
+        probability = edges.shares("trajectory", "from")
+        return {
+            "distribution": self._frame(
+                visits, count=visits.count, share=visits.shares("trajectory", "position")
+            ),
+            "flows": self._frame(flows, count=flows.count, share=flows.shares("trajectory", "position")),
+            "transitions": self._frame(edges, count=edges.count, probability=probability),
+            "mean_time": self._mean_time(stays),
+            "centrality": self._frame(stays, **self._centralities(stays, edges, probability, self_loops)),
+        }
+
+    def modal(self, trajectory: int) -> Array:
+        """The commonest state at each position that half of the members reach; of equals, the lowest."""
+        visits = self._visits.where(self._visits["trajectory"] == trajectory)
+        order = np.lexsort((-visits.shares("position").round(12), visits["position"]))
+        firsts = order[np.unique(visits["position"][order], return_index=True)[1]]
+        reached = visits.by("position").weight
+        return visits["from"][firsts][reached >= reached[0] * (0.5 - 1e-12)]
+
+    def _mean_time(self, stays: Tally) -> pl.DataFrame:
+        """With a row for each state, as a state that is never visited has a mean time too."""
+        trajectory, state = np.indices((self.clustering.k + 1, len(self.sequences.alphabet))).reshape(2, -1)
+        unvisited = Tally(
+            {"trajectory": trajectory - 1, "from": state}, np.zeros(len(state)), np.zeros(len(state))
+        )
+        stays = joined([stays, unvisited]).by("trajectory", "from")
+        members = self._visits.where(self._visits["position"] == 0).by("trajectory").weight
+        return self._frame(
+            stays, mean_time=stays.weight / members[trajectory], share=stays.shares("trajectory")
+        )
+
+    def _centralities(
+        self, stays: Tally, edges: Tally, probability: Array, self_loops: bool
+    ) -> dict[str, Array]:
+        networks = []
+        for trajectory in range(EVERYONE, self.clustering.k):
+            nodes, own = stays["from"][stays["trajectory"] == trajectory], edges["trajectory"] == trajectory
+            source, target = (np.searchsorted(nodes, edges[end][own]) for end in ("from", "to"))
+            networks.append(centralities(source, target, probability[own], len(nodes), self_loops))
+        return {
+            measure: np.concatenate([network[measure] for network in networks]) for measure in networks[0]
+        }
+
+    def _frame(self, tally: Tally, **figures: Array) -> pl.DataFrame:
+        is_move, times = "to" in tally.keys, pl.Series("time", self.sequences.times)
+        columns = [label_series("trajectory", tally["trajectory"], self.clustering.names)]
+        if "position" in tally.keys:
+            columns += [pl.Series("position", tally["position"] + 1), times.gather(tally["position"])]
+            if is_move:
+                columns.append(times.gather(tally["position"] + 1).alias("next_time"))
+        ends = {"from": "from", "to": "to"} if is_move else {"state": "from"}
+        columns += [label_series(name, tally[key], self.sequences.alphabet) for name, key in ends.items()]
+        return pl.DataFrame(
+            [*columns, *(pl.Series(name, values, nan_to_null=True) for name, values in figures.items())]
+        )

@@ -1,0 +1,117 @@
+"""Sends ended jobs to their webhooks, signed by the Standard Webhooks scheme, at least once."""
+
+import asyncio
+import json
+import logging
+import ssl
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+
+import httpx
+from standardwebhooks import Webhook
+
+from clusterwise.errors import InputError
+from clusterwise.settings import settings
+from clusterwise.store import deliveries, jobs, keys
+from clusterwise.store.database import database
+from clusterwise.store.records import Job
+from service.background import destinations
+
+_TIMEOUT_SECONDS = 10
+_AT_ONCE = 32
+_ATTEMPTS = 10
+_BACKOFF = 3
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Letter:
+    job: Job
+    secret: str
+    attempt: int
+
+    def signed(self) -> tuple[str, dict[str, str]]:
+        job, now = self.job.model_dump(mode="json"), datetime.now(UTC)
+        body = json.dumps({"type": f"job.{self.job.status}", "timestamp": job["finished_at"], "data": job})
+        return body, {
+            "content-type": "application/json",
+            "webhook-id": self.job.id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": Webhook(self.secret).sign(self.job.id, now, body),
+        }
+
+
+def _claim_due(limit: int) -> list[_Letter]:
+    with database().read() as connection:
+        due = deliveries.due(connection, limit)
+    letters = []
+    for delivery in due:
+        with database().write() as connection:
+            if deliveries.claim(connection, delivery, _TIMEOUT_SECONDS + 5):
+                job = jobs.get(connection, delivery.job_id)
+                secret = keys.workspace(connection, job.workspace_id).webhook_secret
+                letters.append(_Letter(Job.model_validate(job), secret, delivery.attempts + 1))
+    return letters
+
+
+def _record(letter: _Letter, error: str | None) -> None:
+    retry_at = time.time() + settings().webhook_retry_seconds * _BACKOFF ** (letter.attempt - 1)
+    again = error and letter.attempt < _ATTEMPTS
+    with database().write() as connection:
+        deliveries.record(connection, letter.job.id, error, retry_at if again else None)
+    fields = {"job_id": letter.job.id, "attempt": letter.attempt, "error": error}
+    log.info("Webhook failed" if error else "Webhook delivered", extra={"fields": fields})
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+async def _post(letter: _Letter) -> int:
+    """Connects to the very address that was judged, so a name that changes its answer gains nothing."""
+    url = httpx.URL(letter.job.spec["webhook"])
+    body, headers = letter.signed()
+    addresses = await destinations.resolve(url)
+    timeout = httpx.Timeout(None, connect=_TIMEOUT_SECONDS / 3)
+    async with httpx.AsyncClient(verify=_tls(), trust_env=False, timeout=timeout) as client:
+        for address in addresses:
+            try:
+                async with client.stream(
+                    "POST",
+                    url.copy_with(host=str(address)),
+                    content=body,
+                    headers={**headers, "host": url.netloc.decode()},
+                    extensions={"sni_hostname": url.raw_host.decode()},
+                ) as response:
+                    return response.status_code
+            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+                failure = error
+    raise failure
+
+
+async def _deliver(letter: _Letter) -> None:
+    try:
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
+            status = await _post(letter)
+        error = None if 200 <= status < 300 else f"The receiver answered {status}."
+    except InputError as refusal:
+        error = refusal.message
+    except (httpx.HTTPError, OSError, UnicodeError) as fault:
+        error = f"The receiver could not be reached, or did not answer: {fault!r}"[:300]
+    await asyncio.to_thread(_record, letter, error)
+
+
+class Courier:
+    def __init__(self) -> None:
+        self._sending: set[asyncio.Task[None]] = set()
+
+    async def send_due(self) -> None:
+        """Returns at once, so that a slow receiver holds up no other."""
+        for letter in await asyncio.to_thread(_claim_due, _AT_ONCE - len(self._sending)):
+            task = asyncio.create_task(_deliver(letter))
+            self._sending.add(task)
+            task.add_done_callback(self._sending.discard)

@@ -1,0 +1,108 @@
+"""What every `/v1` route is built from: the guarded router, the caller, paging and idempotency."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+from fastapi import APIRouter, Depends, Header, Query, Request, Response, params
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from sqlalchemy import Connection
+
+from clusterwise.store import idempotency
+from clusterwise.types import Record
+from service.http.access import Access, Credentials, admit
+from service.http.bodies import BoundedRequest
+from service.http.problems import PROBLEM_RESPONSES
+
+Item = TypeVar("Item")
+
+# An upload is held in memory, so further ones wait unread.
+_large_uploads = asyncio.Semaphore(4)
+
+
+class GuardedRoute(APIRoute):
+    """FastAPI reads the body before it runs dependencies, so the key is checked here."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        access = getattr(self.endpoint, "access", Access())
+        takes_json = self.body_field is not None and not isinstance(self.body_field.field_info, params.Form)
+
+        async def guarded(request: Request) -> Response:
+            caller = request.state.caller = await run_in_threadpool(admit, request, access)
+            if takes_json:  # whatever it is labelled: `curl -d` calls everything a form
+                others = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
+                request.scope["headers"] = [*others, (b"content-type", b"application/json")]
+            limit = "max_upload_bytes" if access.upload else "max_body_bytes"
+            public = caller.scope == "publishable"
+            bounded = BoundedRequest(request, "max_publishable_body_bytes" if public else limit)
+            async with _large_uploads if access.upload and bounded.may_be_large() else nullcontext():
+                return await handle(bounded)
+
+        return guarded
+
+
+def api_router(tag: str, prefix: str = "/v1") -> APIRouter:
+    return APIRouter(
+        prefix=prefix,
+        tags=[tag],
+        route_class=GuardedRoute,
+        responses=PROBLEM_RESPONSES,
+        dependencies=[Depends(HTTPBearer(auto_error=False, scheme_name="key"))],
+    )
+
+
+async def _caller(request: Request) -> Credentials:
+    return request.state.caller
+
+
+Caller = Annotated[Credentials, Depends(_caller)]
+Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on one page.")]
+Cursor = Annotated[str | None, Query(max_length=100, description="`next_cursor` of the page before.")]
+
+
+class Page(Record, Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None
+    """Null on the last page."""
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    """The request's `Idempotency-Key`, if it has one."""
+
+    digest: str | None
+    query: str
+
+    def __call__(self, connection: Connection, content: bytes, create: Callable[[], Item]) -> Item:
+        """`create()`, or what it returned the first time: JSON of ids and counts, no respondents' data."""
+        if self.digest is None:
+            return create()
+        return idempotency.once(connection, self.digest, self._fingerprint(content), create)
+
+    def recall(self, connection: Connection, content: bytes) -> Any:
+        return self.digest and idempotency.recall(connection, self.digest, self._fingerprint(content))
+
+    def _fingerprint(self, content: bytes) -> str:
+        fingerprint = hashlib.sha256(f"{self.query}\n".encode())
+        fingerprint.update(content)
+        return fingerprint.hexdigest()
+
+
+async def _idempotency(
+    request: Request,
+    idempotency_key: Annotated[
+        str | None, Header(max_length=255, description="A retry with the same key creates nothing new.")
+    ] = None,
+) -> Idempotency:
+    name = f"{request.state.caller.workspace_id}\n{request.scope['path']}\n{idempotency_key}"
+    digest = hashlib.sha256(name.encode()).hexdigest() if idempotency_key else None
+    return Idempotency(digest, request.scope["query_string"].decode("latin-1"))
+
+
+Once = Annotated[Idempotency, Depends(_idempotency)]

@@ -1,0 +1,33 @@
+"""Builds tables and files from stored bytes. These functions may run in a subprocess."""
+
+import polars as pl
+
+from clusterwise.analyses.proximity import distance_table
+from clusterwise.report.export import with_own_columns, workbook
+from clusterwise.store import models
+from clusterwise.store.datasets import Snapshot
+from clusterwise.store.results import Packed
+from service.isolated.tables import View
+
+
+def stored_table(view: View, parquet: bytes, dataset: Snapshot | None, id_column: str | None) -> bytes:
+    """With a dataset, its own columns are added."""
+    if dataset is None:
+        return view.render(pl.scan_parquet(parquet))
+    table = dataset.table()
+    return view.render(with_own_columns(pl.read_parquet(parquet), table, id_column).lazy(), table)
+
+
+def distances(view: View, packed: Packed, dataset: Snapshot) -> bytes:
+    return view.render(distance_table(packed.analysis(), dataset.table()).lazy())
+
+
+def whole_result(packed: Packed) -> bytes:
+    analysis = packed.analysis()
+    return workbook(analysis.result, analysis.tables)
+
+
+def scores(view: View, model: str, dataset: Snapshot, own_columns: bool) -> bytes:
+    table = dataset.table()
+    frame = models.parse(model).score(table)
+    return view.render((with_own_columns(frame, table) if own_columns else frame).lazy(), table)

@@ -1,0 +1,18 @@
+"""What a gateway's subprocess loads before it is needed."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+
+def chores() -> Iterator[float]:
+    import_module("clusterwise.intake.snapshot")
+    yield 5  # the first upload and the first job get the cores
+    for module in (
+        "clusterwise.analyses",
+        "service.isolated.exports",
+        "service.submission",
+        "clusterwise.report.page",
+    ):
+        import_module(module)
+        yield 0
+    import_module("service.isolated.drawing").warm_up()
