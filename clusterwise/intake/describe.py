@@ -16,6 +16,7 @@ from clusterwise.intake.levels import Levels
 from clusterwise.intake.options import ColumnOptions, Declared, FileFacts
 from clusterwise.intake.summary import Summary, ordinary_codes, summarise
 from clusterwise.table.cells import DecimalMark, key
+from clusterwise.table.questions import Question
 from clusterwise.table.table import Column, Purpose, Reading, Role
 
 _QUALTRICS_UNANSWERED = "-99"
@@ -26,6 +27,7 @@ _PARALLEL_ROWS = 20_000
 @dataclass
 class Description:
     columns: list[Column]
+    questions: list[Question] = field(default_factory=list)
     findings: dict[str, list[str]] = field(default_factory=dict)
     """For each remark, the columns that it is about."""
     ratings: list[str] = field(default_factory=list)

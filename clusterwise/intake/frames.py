@@ -23,7 +23,8 @@ def table_from_frame(frame: Any, options: TableOptions | None = None) -> Table:
         frame = _from_pandas(frame)
     source = source_of(frame)
     declared = source.declared.model_copy(update={"table": options or TableOptions()})
-    return Table(source.cells, describe(source.cells, declared).columns)
+    description = describe(source.cells, declared)
+    return Table(source.cells, description.columns, questions=description.questions)
 
 
 def source_of(frame: pl.DataFrame) -> Source:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from clusterwise.intake.describe import Description
+from clusterwise.table.questions import Question
 from clusterwise.table.table import Column, Table
 from clusterwise.types import Record
 
@@ -25,6 +26,7 @@ class StraightLining(Record):
 
 class Preview(Record):
     columns: list[Column]
+    questions: list[Question] = []
     notes: list[str]
     straight_lining: StraightLining | None = None
 
@@ -45,7 +47,12 @@ def preview(table: Table, description: Description) -> Preview:
     if lined and lined.n_rows:
         notes.append(f"{lined.n_rows} rows give one and the same answer to all rating items; they are kept.")
     notes += [f"{finding} in {_some(names)}." for finding, names in description.findings.items()]
-    return Preview(columns=table.columns, notes=notes[:_MAX_NOTES], straight_lining=lined)
+    return Preview(
+        columns=table.columns,
+        questions=list(table.questions),
+        notes=notes[:_MAX_NOTES],
+        straight_lining=lined,
+    )
 
 
 def _some(names: list[str]) -> str:

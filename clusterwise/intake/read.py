@@ -51,7 +51,7 @@ def typed(source: Source, options: ReadOptions) -> Upload:
     given = TableOptions(**options.model_dump(include=set(TableOptions.model_fields)))
     declared = source.declared.model_copy(update={"table": given, "notes": source.notes})
     description = describe(source.cells, declared)
-    table = Table(source.cells, description.columns)
+    table = Table(source.cells, description.columns, questions=description.questions)
     for field, name in (("id", options.id), ("time", options.time)):
         if name and table.n_rows:
             table.column(name, field)

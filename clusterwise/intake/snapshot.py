@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 from pydantic_core import from_json
 
-from clusterwise.intake.describe import describe
+from clusterwise.intake.describe import Description, describe
 from clusterwise.intake.options import Declared, ReadLimits, ReadOptions, Source
 from clusterwise.intake.preview import Preview, preview
 from clusterwise.intake.read import read_source, typed
 from clusterwise.intake.records import Cells, column_of
-from clusterwise.table.table import Column, Table, as_typed
+from clusterwise.table.table import Table, as_typed
 from clusterwise.types import Array
 
 Entry = tuple[int, Cells]
@@ -55,18 +55,17 @@ class Snapshot:
     def table(self) -> Table:
         if self.kept_preview is None:
             return self.described()[0]
-        return self._table(self.cells(), Preview.model_validate_json(self.kept_preview).columns)
+        return self._table(self.cells(), Preview.model_validate_json(self.kept_preview))
 
     def described(self) -> tuple[Table, Preview]:
         cells = self.cells()
         description = describe(cells, Declared.model_validate_json(self.declared))
-        table = self._table(cells, description.columns)
+        table = self._table(cells, description)
         return table, preview(table, description)
 
-    def _table(self, cells: pl.DataFrame, columns: list[Column]) -> Table:
-        return Table(
-            cells, columns, pl.Series(positions_of(cells.height, self.erased) + 1) if self.erased else None
-        )
+    def _table(self, cells: pl.DataFrame, read: Preview | Description) -> Table:
+        numbers = pl.Series(positions_of(cells.height, self.erased) + 1) if self.erased else None
+        return Table(cells, read.columns, numbers, read.questions)
 
 
 def places_of(positions: Array, erased: list[int]) -> Array:

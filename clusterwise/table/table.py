@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -11,12 +11,13 @@ import polars as pl
 
 from clusterwise.errors import InputError
 from clusterwise.table.cells import numeral
+from clusterwise.table.questions import Question, with_derived_cells
 from clusterwise.table.reading import ColumnType, Reading, plain_numbers
 from clusterwise.types import Array, Figure
 
 __all__ = ["Column", "ColumnType", "Purpose", "Reading", "Role", "Table", "as_typed"]
 
-Role = Literal["id", "answer", "metadata"]
+Role = Literal["id", "answer", "descriptor", "metadata"]
 Purpose = Literal["id", "time", "weight"]
 
 
@@ -25,6 +26,7 @@ class Column(Reading):
 
     label: str | None = None
     role: Role = "answer"
+    """A `descriptor`, such as age or region, is profiled by default and clustered only if it is named."""
     purpose: Purpose | None = None
     """Marks the dataset's id, time and weight, which are found by their usual names."""
     suspect_codes: list[float] = []
@@ -46,14 +48,26 @@ class Column(Reading):
 
 @dataclass(frozen=True)
 class Table:
-    cells: pl.DataFrame
+    given: pl.DataFrame
+    """The cells as the user gave them."""
     columns: list[Column]
     row_numbers: pl.Series | None = None
     """Set once rows were erased, so that the others keep the numbers that serve as their ids."""
+    questions: Sequence[Question] = ()
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """The cells of each of `columns`: those given, and the ticks that questions derive from them."""
+        return with_derived_cells(self.given, self.questions)
 
     @property
     def n_rows(self) -> int:
-        return self.cells.height
+        return self.given.height
+
+    def expand(self, names: Iterable[str]) -> list[str]:
+        """The names, with each question's columns in place of its name."""
+        columns = {question.name: question.columns for question in self.questions}
+        return [column for name in names for column in columns.get(name, [name])]
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:
@@ -62,7 +76,11 @@ class Table:
     def column(self, name: str, field: str | None = None) -> Column:
         """The column of that name; `field` is the option that asked for it."""
         if name not in self._by_name:
-            names = {known.casefold(): known for known in self._by_name}
+            if (columns := self.expand([name])) != [name]:
+                raise InputError(
+                    f"{name!r} is a question. Name one of its columns, such as {columns[0]!r}.", field
+                )
+            names = {known.casefold(): known for known in [*self._by_name, *(q.name for q in self.questions)]}
             close = difflib.get_close_matches(name.casefold(), names, n=1)
             known = ", ".join(list(self._by_name)[:20]) or "none"
             hint = f"Did you mean {names[close[0]]!r}?" if close else f"There are: {known}."

@@ -1,6 +1,6 @@
 """Choose the variables, and the defaults that depend on the data and the method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,7 +27,8 @@ class Needs:
 
 
 def with_roles(table: Table, data: DataOptions, needs_time: bool) -> DataOptions:
-    """Fill in the id and, where one is needed, the time, from the columns' names."""
+    """Fill in the id and, where one is needed, the time, by their names; and spell out questions."""
+    data = _with_questions_expanded(table, data)
     clustered = data.variables or []
 
     def usual(purpose: Purpose) -> str | None:
@@ -42,6 +43,28 @@ def with_roles(table: Table, data: DataOptions, needs_time: bool) -> DataOptions
     if data.standardize == "time" and roles["time"] is None:
         raise InputError("To standardize within time, name the time column in data.time.", "data.time")
     return data.model_copy(update=roles)
+
+
+def _with_questions_expanded(table: Table, data: DataOptions) -> DataOptions:
+    """A scale may take the name of its battery, and then it is the scale that `variables` means."""
+    variables = [
+        column
+        for name in data.variables or []
+        for column in ([name] if name in data.scales else table.expand([name]))
+    ]
+    reverse = (
+        {column: ends for name, ends in data.reverse.items() for column in table.expand([name])}
+        if isinstance(data.reverse, dict)
+        else table.expand(data.reverse)
+    )
+    return data.model_copy(
+        update={
+            "variables": variables or None,
+            "sequence_columns": table.expand(data.sequence_columns or []) or None,
+            "scales": {name: table.expand(items) for name, items in data.scales.items()},
+            "reverse": reverse,
+        }
+    )
 
 
 def with_defaults(table: Table, data: DataOptions, needs: Needs) -> DataOptions:
@@ -82,6 +105,8 @@ def define_variables(table: Table, data: DataOptions, needs: Needs, kept: Array)
     )
     for name in data.reverse:
         _numeric_column(table, name, "data.reverse")
+    if needs.numbers_as_categories:
+        needs = replace(needs, numbers_as_categories=tuple(table.expand(needs.numbers_as_categories)))
     for name in needs.numbers_as_categories or ():
         if name not in (data.variables or []):
             raise InputError(f"{name!r} is not among the variables.", "states.categorical")
