@@ -72,7 +72,8 @@ api_keys = Table(
     Column("name", Words, nullable=False),
     Column("scope", Text, nullable=False),
     _belongs_to("dataset_id", "datasets", index=True),
-    _belongs_to("model_id", "models", index=True),
+    # A publishable key goes on posting to its dataset when its model is deleted.
+    Column("model_id", Words, ForeignKey("models.id", ondelete="SET NULL"), index=True),
     _created_at(),
     Column("revoked_at", Double),
 )
@@ -129,7 +130,27 @@ dataset_rows = Table(
     Column("position", Integer, primary_key=True),
     Column("key", LargeBinary),
     Column("cells", Text, nullable=False),
-    Index(None, "dataset_id", "key", "version"),
+    Column("response", LargeBinary),
+    Index(None, "dataset_id", "key"),
+    Index(None, "dataset_id", "response"),
+    Index(None, "dataset_id", "position"),
+)
+
+# Older entries of `dataset_rows`, compacted. Each segment holds those of one range of positions.
+dataset_segments = Table(
+    "dataset_segments",
+    metadata,
+    _belongs_to("dataset_id", "datasets", primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("parquet", LargeBinary, nullable=False),
+)
+
+# Keyed hashes of the platforms' ids of erased responses, so that a redelivery is not stored.
+erased_responses = Table(
+    "erased_responses",
+    metadata,
+    _belongs_to("dataset_id", "datasets", primary_key=True),
+    Column("digest", LargeBinary, primary_key=True),
 )
 
 # Sorted pages of row keys and their positions, built when rows are first posted.
