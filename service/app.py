@@ -1,17 +1,50 @@
 """The gateway application."""
 
-import importlib
-import pkgutil
 from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from clusterwise.settings import settings
-from service import routes
 from service.background import upkeep
 from service.http import problems
 from service.http.request_log import RequestLog
+from service.routes import (
+    aliases,
+    charts,
+    console,
+    datasets,
+    datasets_examples,
+    health,
+    hooks,
+    jobs,
+    keys,
+    methods,
+    metrics,
+    models,
+    notifications,
+    results,
+    rows,
+)
+
+# In the order of the API's reference page.
+_RESOURCES = (
+    datasets,
+    rows,
+    hooks,
+    datasets_examples,
+    jobs,
+    notifications,
+    methods,
+    results,
+    charts,
+    models,
+    aliases,
+    keys,
+    health,
+    metrics,
+    console,
+)
 
 _DESCRIPTION = "Upload a dataset, submit a job, read its result. Every `/v1` call needs an API key."
 
@@ -36,7 +69,6 @@ def create_app() -> FastAPI:
             allow_headers=["Authorization", "Content-Type", "Idempotency-Key", "Prefer", "X-Request-ID"],
             expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-ID"],
         )
-    for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
-        if router := getattr(importlib.import_module(module.name), "router", None):
-            app.include_router(router)
+    for resource in _RESOURCES:
+        app.include_router(resource.router)
     return app

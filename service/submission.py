@@ -3,6 +3,7 @@
 from typing import Any
 
 from fastapi import HTTPException
+from sqlalchemy import Row
 
 from clusterwise.analyses.base import Limits, Spec
 from clusterwise.settings import settings
@@ -20,11 +21,14 @@ _LARGE_BYTES, _MANY_POSTED_ROWS = 2**20, 2000
 def _resolved(spec: Spec, stored: inputs.StoredInputs) -> dict[str, Any]:
     given = settings()
     limits = Limits(given.max_job_memory_bytes, given.max_candidates, given.max_replicates)
-    return spec.resolve(stored.decode(), limits).model_dump(mode="json")
+    return spec.resolve(stored.decode(), limits).model_dump(mode="json", exclude={"name"})
 
 
-def submit(workspace_id: str, spec: Spec, once: Idempotency, version: int | None = None) -> Job:
-    """`version` is that of the dataset; the latest by default."""
+def submit(
+    workspace_id: str, spec: Spec, given: dict[str, Any], once: Idempotency, selection: Row[Any] | None = None
+) -> Job:
+    """`given` is the spec as it was sent. A selection's candidate reads the version of the dataset that it did."""
+    version = selection.dataset_version if selection else None
     request = spec.model_dump_json().encode()
     if spec.webhook:
         destinations.check(str(spec.webhook))
@@ -50,11 +54,14 @@ def submit(workspace_id: str, spec: Spec, once: Idempotency, version: int | None
     data = stored.newest
     is_large = data and (len(data.parquet) > _LARGE_BYTES or len(data.posted) > _MANY_POSTED_ROWS)
     resolved = isolated(_resolved, spec, stored) if is_large else _resolved(spec, stored)
-    version = data.version if data else None
+    columns = {
+        "name": spec.name,
+        "given_spec": {option: value for option, value in given.items() if option != "name"},
+        "dataset_id": dataset_id,
+        "dataset_version": data.version if data else None,
+        "source_id": source_id,
+        "selection_id": selection.id if selection else None,
+    }
     with database().write() as connection:
-        job_id = once(
-            connection,
-            request,
-            lambda: jobs.add(connection, workspace_id, resolved, dataset_id, version, source_id),
-        )
+        job_id = once(connection, request, lambda: jobs.add(connection, workspace_id, resolved, **columns))
         return Job.model_validate(jobs.get(connection, job_id))

@@ -78,7 +78,9 @@ class Attempt:
         except SQLAlchemyError:
             return queue.retry, "its data could not be read from the database"
         except ClusterwiseError as error:
-            problem = Problem(title="The job failed", status=422, detail=error.message, field=error.field)
+            problem = Problem(
+                title="The job failed", status=422, detail=error.message, field=error.field, mend=error.mend
+            )
             return queue.fail, problem
         except UnexpectedError as error:
             detail = f"An internal error, worth reporting: {error}"

@@ -36,6 +36,8 @@ class Spec(Options):
     """A kind of job. One with `dataset_id` reads that dataset; one with `job_id`, that job and its dataset."""
 
     kind: str
+    name: str | None = Field(None, max_length=200)
+    """What the job is called in lists, and its models too."""
     seed: int = Field(0, ge=0, lt=2**32)
     webhook: HttpUrl | None = None
     """Receives the job, signed, when it ends."""

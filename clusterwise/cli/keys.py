@@ -14,16 +14,16 @@ app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True
 @app.command()
 def create(
     workspace: Annotated[str, typer.Option(help="Made if it is new.")] = "default",
-    scope: Literal["full", "read", "publishable"] = "full",
+    scope: Literal["full", "read", "publishable", "operator"] = "full",
     name: Annotated[str, typer.Option(help="What the key is for.")] = "",
     dataset: Annotated[str | None, typer.Option(help="The dataset that a publishable key posts to.")] = None,
-    model: Annotated[str | None, typer.Option(help="The model that a publishable key scores with.")] = None,
+    model: Annotated[str | None, typer.Option(help="The model or alias that it scores with.")] = None,
 ) -> None:
     """Print a new key. It cannot be shown again."""
     from clusterwise.store import keys
     from clusterwise.store.database import migrated_database
 
-    if not re.fullmatch(r"[\w.@-]{1,64}", workspace):
+    if not re.fullmatch(keys.NAME_PATTERN, workspace):
         raise InputError("A workspace's name has up to 64 letters, digits and the signs _ . @ -")
     secret = keys.new_secret()
     with migrated_database().write() as connection:

@@ -52,7 +52,8 @@ def _first_key() -> tuple[str | None, bool]:
         if given := settings().api_key:
             keys.set_configured(connection, given.get_secret_value().strip())
             return None, False
-        if any(key.revoked_at is None for key in keys.listing(connection, keys.DEFAULT_WORKSPACE)):
+        made = keys.listing(connection, keys.DEFAULT_WORKSPACE)
+        if any(key.revoked_at is None and key.scope != "operator" for key in made):
             kept = _key_file().read_text().strip() if _key_file().exists() else ""
             return kept if keys.find(connection, kept) else None, False
         secret = keys.new_secret()

@@ -29,6 +29,8 @@ def _sqlite_engine(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
+        # SQLite's own knows only ASCII.
+        connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
         for pragma in _SQLITE_PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 

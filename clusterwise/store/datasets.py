@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, select
 from clusterwise.errors import ConflictError, NotFoundError
 from clusterwise.intake.snapshot import Snapshot
 from clusterwise.store.database import upsert
-from clusterwise.store.paging import page
+from clusterwise.store.paging import matching, page
 from clusterwise.store.schema import (
     dataset_cells,
     dataset_keys,
@@ -54,9 +54,10 @@ def update(connection: Connection, dataset_id: str, **values: Any) -> None:
 
 
 def listing(
-    connection: Connection, workspace_id: str, limit: int, cursor: str | None
+    connection: Connection, workspace_id: str, limit: int, cursor: str | None, search: str | None
 ) -> tuple[list[Row[Any]], str | None]:
-    return page(connection, select(*_SHOWN).filter_by(workspace_id=workspace_id), limit, cursor)
+    query = select(*_SHOWN).filter_by(workspace_id=workspace_id).where(*matching(search, datasets.c.name))
+    return page(connection, query, limit, cursor)
 
 
 def delete(connection: Connection, dataset_id: str) -> None:

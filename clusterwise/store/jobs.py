@@ -4,13 +4,13 @@ import time
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
 
 from clusterwise.errors import ConflictError, NotFoundError
 from clusterwise.store import tallies
-from clusterwise.store.paging import page
+from clusterwise.store.paging import matching, page
 from clusterwise.store.records import ACTIVE, Problem, Status
-from clusterwise.store.schema import deliveries, jobs, new_id
+from clusterwise.store.schema import datasets, deliveries, jobs, new_id
 
 _TOP_LEVEL = jobs.c.parent_id.is_(None)
 _BY_ID = select(jobs).where(jobs.c.id == bindparam("id"))
@@ -29,22 +29,9 @@ _COUNT_QUEUED = select(func.count()).where(
 )
 
 
-def add(
-    connection: Connection,
-    workspace_id: str,
-    spec: dict[str, Any],
-    dataset_id: str | None,
-    dataset_version: int | None,
-    source_id: str | None,
-) -> str:
-    job: dict[str, Any] = {
-        "id": new_id("job"),
-        "workspace_id": workspace_id,
-        "kind": spec["kind"],
-        "spec": spec,
-    }
-    inputs = {"dataset_id": dataset_id, "dataset_version": dataset_version, "source_id": source_id}
-    connection.execute(jobs.insert(), {**job, **inputs, "status": "queued"})
+def add(connection: Connection, workspace_id: str, spec: dict[str, Any], **columns: Any) -> str:
+    job = {"id": new_id("job"), "workspace_id": workspace_id, "kind": spec["kind"], "status": "queued"}
+    connection.execute(jobs.insert(), {**job, "spec": spec, **columns})
     return job["id"]
 
 
@@ -76,11 +63,18 @@ def states(connection: Connection, job_ids: Collection[str]) -> dict[str, tuple[
 
 
 def listing(
-    connection: Connection, workspace_id: str, limit: int, cursor: str | None, **filters: str | None
+    connection: Connection,
+    workspace_id: str,
+    limit: int,
+    cursor: str | None,
+    search: str | None,
+    **filters: str | None,
 ) -> tuple[list[Row[Any]], str | None]:
     given = {column: value for column, value in filters.items() if value}
     query = select(jobs).where(_TOP_LEVEL).filter_by(workspace_id=workspace_id, **given)
-    return page(connection, query, limit, cursor)
+    dataset_name = select(datasets.c.name).where(datasets.c.id == jobs.c.dataset_id).scalar_subquery()
+    texts = (jobs.c.name, jobs.c.kind, jobs.c.summary["method"].as_string(), dataset_name)
+    return page(connection, query.where(*matching(search, *texts)), limit, cursor)
 
 
 def _drop_parts(connection: Connection, job: Row[Any]) -> None:
@@ -126,11 +120,21 @@ def requeue(connection: Connection, job: Row[Any], **values: Any) -> None:
     update(connection, job.id, **fresh, **values)
 
 
-def restart_active(connection: Connection, dataset_id: str) -> None:
-    """Make a dataset's running jobs read it afresh. Queued ones are locked until the transaction ends."""
-    active = select(jobs).where(jobs.c.dataset_id == dataset_id, jobs.c.status.in_(ACTIVE), _TOP_LEVEL)
+def _restart(connection: Connection, which: ColumnElement[bool]) -> None:
+    """Running jobs read their inputs afresh. Queued ones are locked until the transaction ends."""
+    active = select(jobs).where(which, jobs.c.status.in_(ACTIVE), _TOP_LEVEL)
     for job in connection.execute(active.order_by(jobs.c.id).with_for_update(key_share=True)).all():
         requeue(connection, job)
+
+
+def restart_active(connection: Connection, dataset_id: str) -> None:
+    _restart(connection, jobs.c.dataset_id == dataset_id)
+
+
+def restart_follow_ups(connection: Connection, job_id: str) -> None:
+    """The lock also holds back follow-ups that are being submitted, which would read the job as it was."""
+    connection.execute(select(jobs.c.id).filter_by(id=job_id).with_for_update())
+    _restart(connection, (jobs.c.source_id == job_id) & (jobs.c.kind != "simulation"))  # it names no cluster
 
 
 def finished_outcomes(connection: Connection, job_id: str) -> Sequence[Row[Any]]:

@@ -6,14 +6,17 @@ import secrets
 import time
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, Table, bindparam, select
+from sqlalchemy import Connection, Row, Select, Table, bindparam, select
 
-from clusterwise.errors import InputError, NotFoundError
+from clusterwise.errors import ConflictError, InputError, NotFoundError
+from clusterwise.store import aliases
 from clusterwise.store.database import upsert
+from clusterwise.store.paging import page
 from clusterwise.store.schema import api_keys, datasets, jobs, models, new_id, workspaces
 
-Scope = Literal["full", "read", "publishable"]
+Scope = Literal["full", "read", "publishable", "operator"]
 DEFAULT_WORKSPACE = "default"
+NAME_PATTERN = r"^[\w.@-]{1,64}$"
 _CONFIGURED = "(CLUSTERWISE_API_KEY)"
 
 OWNED: dict[str, Table] = {"dataset": datasets, "job": jobs, "model": models}
@@ -40,7 +43,32 @@ def require_owned(connection: Connection, workspace_id: str, noun: str, identifi
 
 
 def workspace(connection: Connection, workspace_id: str) -> Row[Any]:
-    return connection.execute(select(workspaces).where(workspaces.c.id == workspace_id)).one()
+    row = connection.execute(select(workspaces).filter_by(id=workspace_id)).first()
+    if row is None:
+        raise NotFoundError(f"There is no workspace {workspace_id!r}.")
+    return row
+
+
+def add_workspace(connection: Connection, workspace_id: str) -> bool:
+    """Whether it is new."""
+    insert = upsert(connection, workspaces).values(
+        id=workspace_id,
+        webhook_secret=f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}",
+        link_secret=secrets.token_hex(32),
+    )
+    return bool(connection.scalar(insert.on_conflict_do_nothing().returning(workspaces.c.id)))
+
+
+def paged_workspaces(
+    connection: Connection, limit: int, cursor: str | None
+) -> tuple[list[Row[Any]], str | None]:
+    return page(connection, select(workspaces.c.id, workspaces.c.created_at), limit, cursor)
+
+
+def delete_workspace(connection: Connection, workspace_id: str) -> None:
+    if workspace(connection, workspace_id).id == DEFAULT_WORKSPACE:
+        raise ConflictError(f"The workspace {DEFAULT_WORKSPACE!r} holds the operator's keys, so it stays.")
+    connection.execute(workspaces.delete().filter_by(id=workspace_id))
 
 
 def add(
@@ -55,17 +83,13 @@ def add(
     """Store a key, and its workspace if that is new. A key that was revoked stays revoked."""
     if (scope == "publishable") != bool(dataset_id or model_id):
         raise InputError("A publishable key needs a dataset, a model or both; other keys take neither.")
-    for noun, identifier in (("dataset", dataset_id), ("model", model_id)):
-        if identifier:
-            require_owned(connection, workspace_id, noun, identifier)
-    connection.execute(
-        upsert(connection, workspaces).on_conflict_do_nothing(),
-        {
-            "id": workspace_id,
-            "webhook_secret": f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}",
-            "link_secret": secrets.token_hex(32),
-        },
-    )
+    if scope == "operator" and workspace_id != DEFAULT_WORKSPACE:
+        raise InputError("An operator's key is for all workspaces. Leave the workspace out.")
+    if dataset_id:
+        require_owned(connection, workspace_id, "dataset", dataset_id)
+    if model_id:
+        require_owned(connection, workspace_id, "model", aliases.resolve(connection, workspace_id, model_id))
+    add_workspace(connection, workspace_id)
     key = {"id": new_id("key"), "workspace_id": workspace_id, "digest": digest(secret), "name": name}
     connection.execute(
         upsert(connection, api_keys).on_conflict_do_nothing(),
@@ -89,12 +113,27 @@ def by_id(connection: Connection, key_id: str) -> Row[Any] | None:
     return connection.execute(_LIVE.where(api_keys.c.id == key_id)).first()
 
 
+def get(connection: Connection, key_id: str | None) -> Row[Any]:
+    key = connection.execute(select(api_keys).filter_by(id=key_id)).first()
+    if key is None:
+        raise NotFoundError(f"There is no key {key_id!r}.")
+    return key
+
+
+def _of(workspace_id: str | None) -> Select[Any]:
+    return select(api_keys).filter_by(workspace_id=workspace_id) if workspace_id else select(api_keys)
+
+
 def listing(connection: Connection, workspace_id: str | None = None) -> list[Row[Any]]:
-    query = select(api_keys).order_by(api_keys.c.id)
-    return list(connection.execute(query.filter_by(workspace_id=workspace_id) if workspace_id else query))
+    return list(connection.execute(_of(workspace_id).order_by(api_keys.c.id)))
+
+
+def paged(
+    connection: Connection, workspace_id: str | None, limit: int, cursor: str | None
+) -> tuple[list[Row[Any]], str | None]:
+    return page(connection, _of(workspace_id), limit, cursor)
 
 
 def revoke(connection: Connection, key_id: str) -> None:
-    revoked = api_keys.update().where(api_keys.c.id == key_id).values(revoked_at=time.time())
-    if not connection.execute(revoked).rowcount:
-        raise NotFoundError(f"There is no key {key_id!r}.")
+    if get(connection, key_id).revoked_at is None:
+        connection.execute(api_keys.update().filter_by(id=key_id).values(revoked_at=time.time()))

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 from clusterwise.core.stages.models import Model
 from clusterwise.errors import ConflictError, NotFoundError
 from clusterwise.store.database import database
-from clusterwise.store.paging import page
+from clusterwise.store.paging import matching, page
 from clusterwise.store.schema import models
 
 _REVISION = select(models.c.revision).where(models.c.id == bindparam("id"))
@@ -31,8 +31,9 @@ def add(
     document: str,
     job_id: str | None = None,
     stage: str | None = None,
+    name: str | None = None,
 ) -> str:
-    row = {"id": model_id, "workspace_id": workspace_id, "job_id": job_id, "stage": stage}
+    row = {"id": model_id, "workspace_id": workspace_id, "job_id": job_id, "stage": stage, "name": name}
     connection.execute(models.insert(), {**row, "document": document})
     return model_id
 
@@ -40,6 +41,10 @@ def add(
 def rewrite(connection: Connection, model_id: str, document: str) -> None:
     update = models.update().where(models.c.id == model_id)
     connection.execute(update.values(document=document, revision=models.c.revision + 1))
+
+
+def rename(connection: Connection, model_id: str, name: str | None) -> None:
+    connection.execute(models.update().filter_by(id=model_id).values(name=name))
 
 
 def get(connection: Connection, model_id: str) -> Row[Any]:
@@ -63,9 +68,10 @@ def load(model_id: str) -> Model:
 
 
 def listing(
-    connection: Connection, workspace_id: str, limit: int, cursor: str | None
+    connection: Connection, workspace_id: str, limit: int, cursor: str | None, search: str | None
 ) -> tuple[list[Row[Any]], str | None]:
-    query = select(models.c.id, models.c.job_id, models.c.stage, models.c.created_at)
+    query = select(models.c.id, models.c.name, models.c.job_id, models.c.stage, models.c.created_at)
+    query = query.where(*matching(search, models.c.name))
     return page(connection, query.filter_by(workspace_id=workspace_id), limit, cursor)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
+from pydantic_core import from_json
 from sqlalchemy import Connection, Row, bindparam, select
 
 from clusterwise.analyses.analysis import Analysis, Result
@@ -74,13 +75,23 @@ class Packed:
         return Analysis(Result.model_validate_json(self.result), _Tables(self.tables), parsed)
 
 
+def _summary(result: dict[str, Any]) -> dict[str, Any] | None:
+    if solution := result.get("trajectories") or result.get("states"):
+        verdict = (solution["evidence"] or {}).get("verdict")
+        return {"method": solution["method"], "k": solution["k"], "verdict": verdict}
+    return None
+
+
 def save(connection: Connection, job: Row[Any], packed: Packed) -> None:
+    job_store.update(connection, job.id, summary=_summary(from_json(packed.result)))
     connection.execute(results.insert(), {"job_id": job.id, "document": packed.result})
     if packed.tables:
         rows = [{"job_id": job.id, "name": name, "parquet": data} for name, data in packed.tables.items()]
         connection.execute(result_tables.insert(), rows)
     for stage, document in packed.models.items():
-        model_store.add(connection, model_id(job.id, stage), job.workspace_id, document, job.id, stage)
+        model_store.add(
+            connection, model_id(job.id, stage), job.workspace_id, document, job.id, stage, job.name
+        )
 
 
 def replace(connection: Connection, job: Row[Any], packed: Packed) -> None:

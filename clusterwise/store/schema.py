@@ -72,8 +72,7 @@ api_keys = Table(
     Column("name", Words, nullable=False),
     Column("scope", Text, nullable=False),
     _belongs_to("dataset_id", "datasets", index=True),
-    # A publishable key goes on posting to its dataset when its model is deleted.
-    Column("model_id", Words, ForeignKey("models.id", ondelete="SET NULL"), index=True),
+    Column("model_id", Words),  # or an alias. The key outlives either, and goes on posting
     _created_at(),
     Column("revoked_at", Double),
 )
@@ -95,6 +94,7 @@ datasets = Table(
     Column("name", Words),
     Column("version", Integer, nullable=False),
     Column("n_rows", Integer, nullable=False, default=0),
+    Column("decoded_bytes", BigInteger),  # of the upload, where its Parquet is small enough to deceive
     Column("ledger", Text),
     Column("hook_token", Text),
     _created_at(),
@@ -177,7 +177,11 @@ jobs = Table(
     Column("part", Integer),
     Column("n_parts", Integer, nullable=False, default=0),
     Column("kind", Text, nullable=False),
+    Column("name", Words),
+    Column("selection_id", Words),
     Column("spec", JSON, nullable=False),
+    Column("given_spec", JSON(none_as_null=True)),
+    Column("summary", JSON(none_as_null=True)),
     Column("status", Text, nullable=False),
     Column("progress", Double, nullable=False, default=0.0),
     Column("stage", Words),
@@ -229,10 +233,20 @@ models = Table(
     _belongs_to("workspace_id", "workspaces", nullable=False),
     _belongs_to("job_id", "jobs", index=True),
     Column("stage", Text),
+    Column("name", Words),
     Column("revision", Integer, nullable=False, default=0),
     _created_at(),
     Column("document", Text, nullable=False),
     Index(None, "workspace_id", "id"),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    _belongs_to("workspace_id", "workspaces", primary_key=True),
+    Column("name", Words, primary_key=True),
+    _belongs_to("model_id", "models", nullable=False, index=True),
+    Column("updated_at", Double, nullable=False),
 )
 
 deliveries = Table(

@@ -12,7 +12,7 @@ from fastapi import HTTPException, Request
 from sqlalchemy import Connection, Row
 
 from clusterwise.settings import settings
-from clusterwise.store import keys
+from clusterwise.store import aliases, keys
 from clusterwise.store.database import database
 from clusterwise.store.keys import Scope
 
@@ -27,7 +27,7 @@ class Credentials:
     dataset_id: str | None = None
     """The one dataset that a publishable key may post to."""
     model_id: str | None = None
-    """The one model that a publishable key may score with."""
+    """The one model, or alias, that a publishable key may score with."""
 
 
 Authenticator = Callable[[Request, Connection], Credentials | None]
@@ -39,6 +39,8 @@ class Access:
 
     reads: bool | None = None
     """Whether a read-only key is enough, whatever the method."""
+    scopes: tuple[Scope, ...] | None = None
+    """The only scopes that may call it. Unless it is listed here, an operator's key may not."""
     publishable: bool = False
     """Open to a publishable key for the dataset or model in the path."""
     link: bool = False
@@ -120,15 +122,35 @@ class _RateLimit:
 _rate_limit = _RateLimit()
 
 
-def _require_scope(request: Request, caller: Credentials, access: Access) -> None:
+def _scores_with(connection: Connection, caller: Credentials, reference: str) -> bool:
+    """Whether that is the model of a publishable key, under its id or an alias."""
+    own, named = (
+        aliases.resolve(connection, caller.workspace_id, m) for m in (caller.model_id or "", reference)
+    )
+    return own == named
+
+
+def _require_scope(request: Request, connection: Connection, caller: Credentials, access: Access) -> None:
+    if access.scopes and caller.scope not in access.scopes:
+        raise HTTPException(
+            403, f"This is a {caller.scope} key. Use one of the scope {' or '.join(access.scopes)}."
+        )
+    if access.scopes:
+        return
+    if caller.scope == "operator":
+        raise HTTPException(403, "An operator's key only manages workspaces and keys. Use a full key.")
     reads = request.method in ("GET", "HEAD") if access.reads is None else access.reads
     if caller.scope == "read" and not reads:
         raise HTTPException(403, "This key is read-only. Use a full key.")
     if caller.scope != "publishable":
         return
     path = request.path_params
-    named = [path[name] == getattr(caller, name) for name in ("dataset_id", "model_id") if name in path]
-    if not (access.publishable and named and all(named)):
+    is_its_own = (
+        path["dataset_id"] == caller.dataset_id
+        if "dataset_id" in path
+        else "model_id" in path and _scores_with(connection, caller, path["model_id"])
+    )
+    if not (access.publishable and is_its_own):
         raise HTTPException(403, "A publishable key can only post to its dataset or score with its model.")
     if caller.key_id:
         _rate_limit.take(caller.key_id, settings().max_publishable_per_minute)
@@ -136,17 +158,22 @@ def _require_scope(request: Request, caller: Credentials, access: Access) -> Non
 
 def admit(request: Request, access: Access) -> Credentials:
     """The caller, if their scope covers the route and their workspace owns all that its path names."""
+    path = request.path_params
     with database().read() as connection:
         caller = _identify(request, connection, access)
-        _require_scope(request, caller, access)
+        _require_scope(request, connection, caller, access)
+        if "model_id" in path:
+            path["model_id"] = aliases.resolve(connection, caller.workspace_id, path["model_id"])
         for noun in keys.OWNED:
-            if identifier := request.path_params.get(f"{noun}_id"):
+            if identifier := path.get(f"{noun}_id"):
                 keys.require_owned(connection, caller.workspace_id, noun, identifier)
     return caller
 
 
-def require_model(connection: Connection, caller: Credentials, model_id: str) -> None:
-    """For a model that is named outside the path."""
-    if caller.scope == "publishable" and caller.model_id != model_id:
+def require_model(connection: Connection, caller: Credentials, reference: str) -> str:
+    """The id of a model that is named outside the path, by that id or by an alias."""
+    if caller.scope == "publishable" and not _scores_with(connection, caller, reference):
         raise HTTPException(403, "This publishable key was not made for that model.")
+    model_id = aliases.resolve(connection, caller.workspace_id, reference)
     keys.require_owned(connection, caller.workspace_id, "model", model_id)
+    return model_id

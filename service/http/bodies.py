@@ -58,4 +58,6 @@ class BoundedRequest(Request):
         return message
 
     async def json(self) -> Any:
-        return parse_json(await self.body())
+        if not hasattr(self, "_document"):
+            self._document = parse_json(await self.body())
+        return self._document

@@ -48,7 +48,7 @@ async def _invalid(request: Request, error: Any) -> Response:
 
 async def _refused(request: Request, error: Any) -> Response:
     status = 404 if isinstance(error, NotFoundError) else 409 if isinstance(error, ConflictError) else 422
-    return problem(status, error.message, field=error.field)
+    return problem(status, error.message, field=error.field, mend=error.mend)
 
 
 async def _http(request: Request, error: Any) -> Response:

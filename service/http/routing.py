@@ -11,10 +11,11 @@ from fastapi import APIRouter, Depends, Header, Query, Request, Response, params
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
+from pydantic import Field
 from sqlalchemy import Connection
 
 from clusterwise.store import idempotency
-from clusterwise.types import Record
+from clusterwise.types import Options, Record
 from service.http.access import Access, Credentials, admit
 from service.http.bodies import BoundedRequest
 from service.http.problems import PROBLEM_RESPONSES
@@ -64,6 +65,11 @@ async def _caller(request: Request) -> Credentials:
 Caller = Annotated[Credentials, Depends(_caller)]
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on one page.")]
 Cursor = Annotated[str | None, Query(max_length=100, description="`next_cursor` of the page before.")]
+Search = Annotated[str | None, Query(max_length=200, description="Words to find in names, in any case.")]
+
+
+class Renaming(Options):
+    name: str | None = Field(max_length=200)
 
 
 class Page(Record, Generic[Item]):

@@ -1,1 +1,1 @@
-"""One module for each resource. The app includes the `router` of each."""
+"""One module for each resource, with a `router` that `service.app` lists."""

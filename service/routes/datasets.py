@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from pydantic import ConfigDict, Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator
 
 from clusterwise.intake.corrections import Correction, corrected
 from clusterwise.intake.options import Declared, ReadLimits, ReadOptions
@@ -15,9 +15,9 @@ from clusterwise.intake.snapshot import first_version, preview_of
 from clusterwise.settings import settings
 from clusterwise.store import datasets
 from clusterwise.store.database import database
-from clusterwise.types import Record
+from clusterwise.store.records import Stored
 from service.http.access import Access
-from service.http.routing import Caller, Cursor, Idempotency, Limit, Once, Page, api_router
+from service.http.routing import Caller, Cursor, Idempotency, Limit, Once, Page, Search, api_router
 from service.isolated.isolation import isolated
 from service.routes.datasets_spool import Spool, spooled
 
@@ -47,9 +47,7 @@ class UploadOptions(ReadOptions):
         return ",".join(values) if isinstance(values, list) else values
 
 
-class DatasetSummary(Record):
-    model_config = ConfigDict(from_attributes=True)
-
+class DatasetSummary(Stored):
     id: str
     name: str | None
     version: int
@@ -135,9 +133,11 @@ async def upload_dataset(
 
 
 @router.get("/datasets")
-def list_datasets(caller: Caller, limit: Limit = 50, cursor: Cursor = None) -> Page[DatasetSummary]:
+def list_datasets(
+    caller: Caller, limit: Limit = 50, cursor: Cursor = None, search: Search = None
+) -> Page[DatasetSummary]:
     with database().read() as connection:
-        rows, following = datasets.listing(connection, caller.workspace_id, limit, cursor)
+        rows, following = datasets.listing(connection, caller.workspace_id, limit, cursor, search)
     return Page(items=[DatasetSummary.model_validate(row) for row in rows], next_cursor=following)
 
 
@@ -148,7 +148,14 @@ def get_dataset(dataset_id: str, version: Version = None) -> Dataset:
 
 @router.patch("/datasets/{dataset_id}")
 def correct_dataset(dataset_id: str, correction: Correction) -> Dataset:
-    """Correct types, roles, level order or missing codes. This makes a new version; jobs keep theirs."""
+    """Correct types, roles, level order or missing codes. This makes a new version; jobs keep theirs.
+
+    A new name alone makes no version.
+    """
+    if correction.model_fields_set == {"name"}:
+        with database().write() as connection:
+            datasets.update(connection, dataset_id, name=correction.name)
+        return _shown(dataset_id)
     with database().read() as connection:
         basis = datasets.snapshot(connection, dataset_id)
     declared, preview = isolated(corrected, basis, correction, read_limits())

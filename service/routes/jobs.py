@@ -5,7 +5,7 @@ from collections.abc import AsyncIterable, Callable
 from functools import partial
 from typing import Annotated
 
-from fastapi import Body, Depends, Header, Request, Response
+from fastapi import Body, Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
@@ -18,13 +18,13 @@ from clusterwise.store.database import database
 from clusterwise.store.records import Job, Status
 from service.background import upkeep
 from service.background.watching import read_job, watcher
-from service.http.access import Access
-from service.http.routing import Caller, Cursor, Idempotency, Limit, Once, Page, api_router
+from service.http.access import Access, Credentials
+from service.http.routing import Caller, Cursor, Idempotency, Limit, Once, Page, Renaming, Search, api_router
 from service.submission import submit
 
 router = api_router("jobs")
 
-_LONGEST_WAIT = 60
+_MAX_WAIT_SECONDS = 60
 _WAIT = re.compile(r'\bwait\s*=\s*"?([0-9]{1,9})', re.IGNORECASE)
 
 
@@ -34,10 +34,14 @@ async def _wait_seconds(
     ] = None,
 ) -> int:
     found = _WAIT.search(prefer or "")
-    return min(int(found[1]), _LONGEST_WAIT) if found else 0
+    return min(int(found[1]), _MAX_WAIT_SECONDS) if found else 0
 
 
 Wait = Annotated[int, Depends(_wait_seconds)]
+
+
+def _shown(job: Job, caller: Credentials) -> Job:
+    return job if caller.scope == "full" else job.without_secrets()
 
 
 async def _accept(create: Callable[[], Job], wait: int, request: Request, response: Response) -> Job:
@@ -58,7 +62,8 @@ async def submit_job(
     response: Response,
 ) -> Job:
     """Queue a job. What can be known before it runs is refused now."""
-    return await _accept(partial(submit, caller.workspace_id, spec, once), wait, request, response)
+    create = partial(submit, caller.workspace_id, spec, await request.json(), once)
+    return await _accept(create, wait, request, response)
 
 
 def _submit_candidate(workspace_id: str, job_id: str, candidate_id: str, once: Idempotency) -> Job:
@@ -68,7 +73,11 @@ def _submit_candidate(workspace_id: str, job_id: str, candidate_id: str, once: I
     if not isinstance(spec, SelectionSpec):
         raise ConflictError(f"Only a selection job has candidates to fit; this is a {job.kind} job.")
     chosen = spec.candidate_spec(Result.model_validate_json(document), candidate_id)
-    return submit(workspace_id, chosen, once, job.dataset_version)
+    options = chosen.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    given = (job.given_spec or options) | {"kind": chosen.kind, chosen.kind: options[chosen.kind]}
+    if chosen.kind == "trajectories" and isinstance(given.get("states"), list):
+        given["states"] = given["states"][0]
+    return submit(workspace_id, chosen, given, once, selection=job)
 
 
 @router.post("/jobs/{job_id}/candidates/{candidate_id}/fit", status_code=202)
@@ -93,26 +102,35 @@ def list_jobs(
     cursor: Cursor = None,
     status: Status | None = None,
     dataset_id: str | None = None,
+    kind: str | None = None,
+    source_id: Annotated[str | None, Query(description="The job that they follow up.")] = None,
+    search: Search = None,
 ) -> Page[Job]:
-    """Newest first."""
+    """Newest first. A search also looks at the kind, the method and the dataset's name."""
+    filters = {"status": status, "dataset_id": dataset_id, "kind": kind, "source_id": source_id}
     with database().read() as connection:
-        rows, following = jobs.listing(
-            connection, caller.workspace_id, limit, cursor, status=status, dataset_id=dataset_id
-        )
-    return Page(items=[Job.model_validate(row) for row in rows], next_cursor=following)
+        rows, following = jobs.listing(connection, caller.workspace_id, limit, cursor, search, **filters)
+    return Page(items=[_shown(Job.model_validate(row), caller) for row in rows], next_cursor=following)
 
 
 @router.get("/jobs/{job_id}")
-async def get_job(job_id: str, wait: Wait) -> Job:
-    return await watcher.wait(await run_in_threadpool(read_job, job_id), wait)
+async def get_job(job_id: str, caller: Caller, wait: Wait) -> Job:
+    return _shown(await watcher.wait(await run_in_threadpool(read_job, job_id), wait), caller)
+
+
+@router.patch("/jobs/{job_id}")
+def rename_job(job_id: str, renaming: Renaming) -> Job:
+    with database().write() as connection:
+        jobs.update(connection, job_id, name=renaming.name)
+        return Job.model_validate(jobs.get(connection, job_id))
 
 
 @router.get("/jobs/{job_id}/events", response_class=EventSourceResponse)
 @Access(link=True)
-async def follow_job(job_id: str) -> AsyncIterable[ServerSentEvent]:
+async def follow_job(job_id: str, caller: Caller) -> AsyncIterable[ServerSentEvent]:
     """Server-sent events named `job`, each holding the job: now, and after each change until it ends."""
     async for job in watcher.follow(job_id):
-        yield ServerSentEvent(event="job", raw_data=job.model_dump_json())
+        yield ServerSentEvent(event="job", raw_data=_shown(job, caller).model_dump_json())
 
 
 @router.post("/jobs/{job_id}/cancel")

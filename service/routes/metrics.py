@@ -14,6 +14,7 @@ from clusterwise.store import tallies
 from clusterwise.store.database import database
 from clusterwise.store.keys import DEFAULT_WORKSPACE
 from clusterwise.store.records import ACTIVE
+from service.http.access import Access
 from service.http.routing import Caller, api_router
 
 router = api_router("operations", prefix="")
@@ -47,6 +48,7 @@ class _JobMetrics:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
+@Access(scopes=("full", "read", "operator"))
 def read_metrics(caller: Caller) -> Response:
     """For the operator: it takes a key of the workspace `default`."""
     if caller.workspace_id != DEFAULT_WORKSPACE:

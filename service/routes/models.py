@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import Body, Response
-from pydantic import ConfigDict, Discriminator, Tag
+from fastapi import Body, Query, Response
+from pydantic import Discriminator, Tag
 
 from clusterwise.core.stages.models import KnownCentres, Model
 from clusterwise.core.stages.states.model import Assignment
@@ -13,10 +13,11 @@ from clusterwise.errors import LimitError
 from clusterwise.settings import settings
 from clusterwise.store import datasets, models
 from clusterwise.store.database import database
+from clusterwise.store.records import Stored
 from clusterwise.store.schema import new_id
 from clusterwise.types import Options, Record
 from service.http.access import Access
-from service.http.routing import Caller, Cursor, Limit, Once, Page, api_router
+from service.http.routing import Caller, Cursor, Limit, Once, Page, Renaming, Search, api_router
 from service.isolated import exports
 from service.isolated.isolation import isolated
 from service.isolated.tables import TABLE_RESPONSES, Include, TableView
@@ -34,10 +35,9 @@ NewModel = Annotated[
 ]
 
 
-class StoredModel(Record):
-    model_config = ConfigDict(from_attributes=True)
-
+class StoredModel(Stored):
     id: str
+    name: str | None
     job_id: str | None
     """The job that fitted it; null if it was imported."""
     stage: str | None
@@ -55,7 +55,11 @@ class Assignments(Record):
 
 @router.post("/models", status_code=201)
 def import_model(
-    given: Annotated[NewModel, Body()], caller: Caller, once: Once, response: Response
+    given: Annotated[NewModel, Body()],
+    caller: Caller,
+    once: Once,
+    response: Response,
+    name: Annotated[str | None, Query(max_length=200)] = None,
 ) -> StoredModel:
     """Store an exported model, or known cluster centres."""
     document = (given.model() if isinstance(given, KnownCentres) else given).model_dump_json()
@@ -63,7 +67,7 @@ def import_model(
         model_id = once(
             connection,
             document.encode(),
-            lambda: models.add(connection, new_id("model"), caller.workspace_id, document),
+            lambda: models.add(connection, new_id("model"), caller.workspace_id, document, name=name),
         )
         stored = StoredModel.model_validate(models.get(connection, model_id))
     response.headers["Location"] = f"/v1/models/{model_id}"
@@ -71,9 +75,11 @@ def import_model(
 
 
 @router.get("/models")
-def list_models(caller: Caller, limit: Limit = 50, cursor: Cursor = None) -> Page[StoredModel]:
+def list_models(
+    caller: Caller, limit: Limit = 50, cursor: Cursor = None, search: Search = None
+) -> Page[StoredModel]:
     with database().read() as connection:
-        rows, following = models.listing(connection, caller.workspace_id, limit, cursor)
+        rows, following = models.listing(connection, caller.workspace_id, limit, cursor, search)
     return Page(items=[StoredModel.model_validate(row) for row in rows], next_cursor=following)
 
 
@@ -82,6 +88,13 @@ def export_model(model_id: str) -> Response:
     """Versioned JSON that holds the preparation and the clusters. `POST /v1/models` takes it as it is."""
     with database().read() as connection:
         return Response(models.get(connection, model_id).document, media_type="application/json")
+
+
+@router.patch("/models/{model_id}")
+def rename_model(model_id: str, renaming: Renaming) -> StoredModel:
+    with database().write() as connection:
+        models.rename(connection, model_id, renaming.name)
+        return StoredModel.model_validate(models.get(connection, model_id))
 
 
 @router.delete("/models/{model_id}", status_code=204)

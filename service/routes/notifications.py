@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import Query
-from pydantic import ConfigDict
 
 from clusterwise.errors import NotFoundError
 from clusterwise.store import deliveries, keys
 from clusterwise.store.database import database
+from clusterwise.store.records import Stored
 from clusterwise.types import Record
 from service.http.access import Access, link_token
 from service.http.routing import Caller, api_router
@@ -28,9 +28,7 @@ class Links(Record):
     """Put a chart's name in place of `{name}`."""
 
 
-class Delivery(Record):
-    model_config = ConfigDict(from_attributes=True)
-
+class Delivery(Stored):
     attempts: int
     delivered_at: datetime | None
     due_at: datetime | None

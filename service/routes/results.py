@@ -97,6 +97,7 @@ def rename_clusters(job_id: str, labels: Labels) -> Response:
         analysis = analysis.renamed("trajectories", labels.trajectories)
     packed = results.Packed.of(job_id, analysis)
     with database().write() as connection:
+        jobs.restart_follow_ups(connection, job_id)
         results.replace(connection, job, packed)
         for follow_up in jobs.finished_outcomes(connection, job_id):
             names = getattr(analysis.result, follow_up.spec["stage"]).labels

@@ -54,7 +54,7 @@ def post_records(
     assignments, index = None, None
     if model_id:
         with database().read() as connection:
-            require_model(connection, caller, model_id)
+            model_id = require_model(connection, caller, model_id)
             ledger = datasets_rows.kept_ledger(connection, dataset_id, post)
         if ledger is None:
             index = _index(dataset_id, post)

@@ -10,7 +10,7 @@ from tests.service.samples import blobs, quick
 OPEN = {"/healthz", "/readyz"}
 # Operations that change nothing, though they are not GETs; and GETs that show a secret.
 READING = {"assign_rows", "sign_links"}
-SECRET = {"get_webhook_secret"}
+SECRET = {"get_webhook_secret", "list_keys", "list_workspaces"}
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +28,7 @@ def things(api):
 def keys(server, api, things):
     return {
         "read": server.new_key(scope="read"),
+        "operator": server.new_key(scope="operator"),
         "foreign": server.new_key(workspace="another"),
         "publishable": server.new_key(
             scope="publishable", dataset=things["dataset_id"], model=things["model_id"]
@@ -56,8 +57,12 @@ def test_every_route_refuses_whoever_may_not_use_it_before_reading_the_body(serv
     for method, pattern, operation in operations:
         path = re.sub(r"\{(\w+)(:\w+)?\}", lambda name: things.get(name[1], "typeform"), pattern)
         expected = {None: 401, "cw_wrong": 401, keys["elsewhere"]: 403}
-        if "_id}" in pattern or pattern == "/metrics":
-            expected[keys["foreign"]] = 404 if "_id}" in pattern else 403
+        if any(name in pattern for name in things):
+            expected[keys["foreign"]] = 404
+        if pattern.startswith(("/metrics", "/v1/workspaces")):
+            expected[keys["foreign"]] = 403
+        if not pattern.startswith(("/metrics", "/v1/workspaces", "/v1/key")):
+            expected[keys["operator"]] = 403
         name = operation["operationId"]
         if name in SECRET or (method != "GET" and name not in READING):
             expected[keys["read"]] = 403
@@ -130,3 +135,83 @@ def test_keys_are_neither_stored_nor_logged(server, keys):
         b"".join(path.read_bytes() for path in server.settings["data_dir"].iterdir()) + server.log().encode()
     )
     assert not [key for key in (server.key, *keys.values()) if key.encode() in stored]
+
+
+def test_only_a_full_key_is_shown_the_webhook(server, api, things, keys):
+    webhook = f"http://user:PASSWORD@127.0.0.1:{server.settings['port']}/healthz?secret=TOKEN"
+    job = api.run(quick({"id": things["dataset_id"]}, webhook=webhook))
+    assert job["spec"]["webhook"] == job["given_spec"]["webhook"] == webhook
+    token = api.post(f"/v1/jobs/{job['id']}/links").json()["token"]
+    ends = ("", "/events", "/result", "/report", "/webhook", f"/events?token={token}")
+    with server.api(keys["read"]) as reader:
+        for path in ("/v1/jobs", *(f"/v1/jobs/{job['id']}{end}" for end in ends)):
+            assert not re.search("PASSWORD|TOKEN", reader.get(path).raise_for_status().text), path
+
+
+def test_a_full_key_makes_and_revokes_only_lesser_keys_of_its_own_workspace(server, api, keys):
+    made = api.post("/v1/keys", json={"scope": "read", "name": "dashboard"}).json()
+    own = api.get("/v1/key").json()
+    with server.api(made["secret"]) as reader, server.api(keys["foreign"]) as other:
+        assert reader.get("/v1/key").json() | {"secret": made["secret"]} == made
+        assert (made["scope"], made["workspace_id"], made["name"]) == ("read", "default", "dashboard")
+        assert made["id"] in api.get("/v1/keys").text and made["id"] not in other.get("/v1/keys").text
+        refused = [
+            api.post("/v1/keys", json={"scope": "full"}),
+            api.post("/v1/keys", json={"scope": "read", "workspace_id": "another"}),
+            api.get("/v1/keys?workspace_id=another"),
+            api.delete(f"/v1/keys/{own['id']}"),
+            other.delete(f"/v1/keys/{made['id']}"),
+        ]
+        assert [answer.status_code for answer in refused] == [403, 403, 403, 403, 404]
+        assert api.delete(f"/v1/keys/{made['id']}").status_code == 204
+        assert reader.get("/v1/key").status_code == 401
+
+
+def test_an_operator_makes_and_deletes_a_workspace(server, keys):
+    with server.api(keys["operator"]) as operator:
+        wanted = {"scope": "full", "workspace_id": "acme"}
+        assert operator.post("/v1/keys", json=wanted).status_code == 404
+        made = [operator.post("/v1/workspaces", json={"id": "acme"}).status_code for _ in range(2)]
+        assert made == [201, 409]
+        with server.api(operator.post("/v1/keys", json=wanted).json()["secret"]) as acme:
+            acme.run(quick(acme.upload(blobs())))
+            assert operator.delete("/v1/workspaces/acme").status_code == 204
+            assert acme.get("/v1/jobs").status_code == 401
+        assert "acme" not in operator.get("/v1/workspaces").text
+        operator.post("/v1/workspaces", json={"id": "acme"})
+        with server.api(operator.post("/v1/keys", json=wanted).json()["secret"]) as anew:
+            assert anew.get("/v1/datasets").json()["items"] == anew.get("/v1/jobs").json()["items"] == []
+        assert operator.delete("/v1/workspaces/default").status_code == 409
+
+
+def test_a_page_and_its_key_follow_an_alias_to_the_next_model(server, api, keys):
+    def model(labels):
+        return api.post("/v1/models", json={"centres": [{"a": 0}, {"a": 9}], "labels": labels}).json()["id"]
+
+    first, second, dataset = model(["Low", "High"]), model(["Few", "Many"]), api.upload("id,a\nx,1\n")["id"]
+    assert api.put("/v1/aliases/segments", json={"model_id": first}).json()["model_id"] == first
+    key = api.post("/v1/keys", json={"scope": "publishable", "dataset_id": dataset, "model_id": "segments"})
+    with server.api(key.json()["secret"]) as page, server.api(keys["foreign"]) as other:
+
+        def segments(person):
+            row = {"id": person, "a": 8}
+            answers = (
+                page.post("/v1/models/segments/assign", json={"rows": [row]}),
+                page.post(f"/v1/datasets/{dataset}/rows?model_id=segments", json=row),
+                page.post(
+                    f"/v1/datasets/{dataset}/hooks/surveyjs?model_id=segments", json=row | {"id": person * 2}
+                ),
+            )
+            return {answer.json()["assignments"][0]["state"] for answer in answers}
+
+        assert segments("p") == {"High"}
+        api.put("/v1/aliases/segments", json={"model_id": second})
+        assert page.post(f"/v1/models/{first}/assign", json={"rows": [{"a": 1}]}).status_code == 403
+        api.delete(f"/v1/models/{first}")
+        assert segments("q") == {"Many"}
+        assert other.get("/v1/models/segments").status_code == 404
+        assert other.put("/v1/aliases/theirs", json={"model_id": second}).status_code == 404
+    assert api.put(f"/v1/aliases/{first}", json={"model_id": second}).status_code == 422
+    assert [alias["model_id"] for alias in api.get("/v1/aliases").json()["items"]] == [second]
+    assert api.delete("/v1/aliases/segments").status_code == 204
+    assert api.get("/v1/models/segments").status_code == 404

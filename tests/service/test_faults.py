@@ -41,10 +41,10 @@ class Deployment:
         self.successes_before = self.successes()
         return self.api.submit(self.spec)
 
-    def held_job(self):
+    def held_job(self, spec=None):
         """A job that stays running, as the subprocess that has it is frozen."""
         self.signal_compute(signal.SIGSTOP)
-        job = self.submit()
+        job = self.api.submit(spec) if spec else self.submit()
         until(lambda: self.api.job(job)["status"] == "running")
         time.sleep(0.3)  # if a new subprocess had to start, it is still importing
         self.signal_compute(signal.SIGSTOP)
@@ -116,6 +116,16 @@ def test_sigterm_hands_the_job_back_at_no_cost_to_it(either):
     either.worker.start()
     either.assert_ends_once(job)
     assert either.api.metric("clusterwise_attempts_lost_total") == lost
+
+
+def test_an_outcomes_job_takes_the_names_given_while_it_runs(either):
+    api, dataset = either.api, either.api.upload(blobs().with_columns(spend=blobs()["x1"] * 10))
+    states = {"method": "kmeans", "labels": ["A", "B", "C"]}
+    fit = api.run(quick(dataset, data={"variables": ["x2", "x3"]}, states=states))
+    running = either.held_job({"kind": "outcomes", "job_id": fit["id"], "outcomes": ["spend"]})
+    api.patch(f"/v1/jobs/{fit['id']}/labels", json={"states": ["C", "B", "A"]}).raise_for_status()
+    either.signal_compute(signal.SIGCONT)
+    assert api.result(api.wait(running))["labels"] == ["C", "B", "A"]
 
 
 def test_a_job_that_always_crashes_fails_and_harms_no_other(embedded):

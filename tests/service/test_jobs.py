@@ -155,6 +155,8 @@ def test_a_candidate_is_fitted_on_the_data_that_its_grid_saw(api):
     row = api.table(grid, "candidates").filter(k=3).row(0, named=True)
     job = api.wait(api.post(f"/v1/jobs/{grid['id']}/candidates/{row['candidate']}/fit").json())
     result = api.result(job)
+    assert (job["selection_id"], "data" in job["given_spec"]) == (grid["id"], False)
+    assert api.result(api.run(job["given_spec"]))["states"]["k"] == 3
     assert (result["n_rows"], result["states"]["fit"]["silhouette"]) == (90, row["silhouette"])
     problem(api.post(f"/v1/jobs/{grid['id']}/candidates/none/fit"), 404)
     problem(api.post(f"/v1/jobs/{job['id']}/candidates/{row['candidate']}/fit"), 409)
@@ -165,3 +167,28 @@ def test_a_large_dataset_is_checked_like_a_small_one(api):
     refusal = problem(api.post("/v1/jobs", json=quick(dataset, data={"variables": ["x9"]})), 422)
     assert refusal["field"] == "data.variables"
     assert api.result(api.run(quick(dataset)))["states"]["sizes"] == [20_000] * 3
+
+
+def test_work_is_named_summed_up_and_found_again(api):
+    def found(resource, search, **filters):
+        page = api.get(f"/v1/{resource}", params={"search": search, **filters}).raise_for_status().json()
+        return [item["id"] for item in page["items"]]
+
+    dataset = api.upload(blobs(), name="Опрос 100% весна")
+    spec = quick(dataset, evidence="standard")
+    job, other = api.run(spec | {"name": "Ünique first"}), api.run(quick(dataset, states={"method": "pam"}))
+    assert (job["name"], job["given_spec"]) == ("Ünique first", spec)
+    assert job["summary"] == {"method": "kmeans", "k": 3, "verdict": "separated"}
+    assert found("datasets", "ВЕСНА опрос 0%") == [dataset["id"]] and found("datasets", "о%с") == []
+    assert found("jobs", "üNIQUE") == [job["id"]] and found("jobs", "опрос PAM", kind="states") == [
+        other["id"]
+    ]
+    (model,) = found("models", "ünique")
+
+    for resource, identifier in (("datasets", dataset["id"]), ("jobs", job["id"]), ("models", model)):
+        assert (
+            api.patch(f"/v1/{resource}/{identifier}", json={"name": resource * 2}).json()["name"]
+            == resource * 2
+        )
+        assert found(resource, resource * 2) == [identifier]
+    assert api.get(f"/v1/datasets/{dataset['id']}").json()["version"] == 1

@@ -1,5 +1,7 @@
 """From the schema of release 0.1.0 to that of the next."""
 
+import json
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -10,12 +12,14 @@ down_revision = "0001"
 def upgrade() -> None:
     _keys_outlive_their_models()
     _posted_rows()
+    _names_and_summaries()
+    _aliases()
 
 
 def _keys_outlive_their_models() -> None:
     with op.batch_alter_table("api_keys") as keys:
         keys.drop_constraint("fk_api_keys_model_id", type_="foreignkey")
-        keys.create_foreign_key("fk_api_keys_model_id", "models", ["model_id"], ["id"], ondelete="SET NULL")
+        keys.drop_index("ix_api_keys_model_id")
 
 
 def _posted_rows() -> None:
@@ -45,3 +49,42 @@ def _posted_rows() -> None:
     # The index of row keys has a new form. The next post to each dataset builds it.
     op.execute("DELETE FROM dataset_keys")
     op.execute("UPDATE datasets SET ledger = NULL")
+
+
+def _names_and_summaries() -> None:
+    op.add_column("datasets", sa.Column("decoded_bytes", sa.BigInteger()))
+    op.add_column("models", sa.Column("name", sa.Text()))
+    op.add_column("jobs", sa.Column("name", sa.Text()))
+    op.add_column("jobs", sa.Column("selection_id", sa.Text()))
+    op.add_column("jobs", sa.Column("given_spec", sa.JSON()))
+    op.add_column("jobs", sa.Column("summary", sa.JSON()))
+    _summarize_jobs()
+
+
+def _aliases() -> None:
+    op.create_table(
+        "aliases",
+        sa.Column("workspace_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("model_id", sa.Text(), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"], ["workspaces.id"], name="fk_aliases_workspace_id", ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], name="fk_aliases_model_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("workspace_id", "name", name="pk_aliases"),
+    )
+    op.create_index("ix_aliases_model_id", "aliases", ["model_id"])
+
+
+def _summarize_jobs() -> None:
+    connection = op.get_bind()
+    jobs = sa.table("jobs", sa.column("id"), sa.column("kind"), sa.column("summary", sa.JSON))
+    results = sa.table("results", sa.column("job_id"), sa.column("document"))
+    fits = sa.select(jobs.c.id, jobs.c.kind).where(jobs.c.kind.in_(["states", "trajectories"]))
+    for job_id, kind in connection.execute(fits).all():
+        if document := connection.scalar(sa.select(results.c.document).filter_by(job_id=job_id)):
+            solution = json.loads(document)[kind]
+            verdict = (solution["evidence"] or {}).get("verdict")
+            summary = {"method": solution["method"], "k": solution["k"], "verdict": verdict}
+            connection.execute(jobs.update().filter_by(id=job_id).values(summary=summary))
