@@ -20,7 +20,6 @@ from clusterwise.core.numerics.progress import SILENT
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.prepared import prepare
 from clusterwise.core.space import Space
-from clusterwise.core.stages.states.fit import needs_of
 from clusterwise.intake import table_from_frame
 from clusterwise.local import analyze
 
@@ -37,7 +36,7 @@ def verdicts(name: str, scenario: Scenario, n: int, count: int, seed: int) -> li
         rows = scenario.draw(rng, n)
         variables = [column for column in rows.columns if column.startswith("x")]
         data = DataOptions(variables=variables, **scenario.data)
-        return verdict_for(prepare(table_from_frame(rows), data, needs_of(Lpa())), fresh_seed(rng))
+        return verdict_for(prepare(table_from_frame(rows), data, Lpa().needs), fresh_seed(rng))
 
     return repeat(f"{name} {n}", judge, count, seed)
 

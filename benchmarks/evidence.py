@@ -14,9 +14,10 @@ from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.resamples import Resampler
 from clusterwise.core.evidence.stability import measure_stability
 from clusterwise.core.methods.base import Method
-from clusterwise.core.methods.catalogue import RowLinkage, RowPam
 from clusterwise.core.methods.kmeans import KMeans
+from clusterwise.core.methods.linkage import RowLinkage
 from clusterwise.core.methods.lpa import Lpa
+from clusterwise.core.methods.pam import RowPam
 from clusterwise.core.numerics.progress import SILENT
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.stages.states.fit import States, fit_states

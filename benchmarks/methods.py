@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.data import rows
 from benchmarks.harness import Measurement, Settings, peak_memory, timed
 from benchmarks.peers import run_python, run_r
-from clusterwise.core.distances.rows import RowDistance, RowDistanceName
+from clusterwise.core.distances.catalogue import ROW_DISTANCES
 from clusterwise.core.indices.agreement import adjusted_rand
 from clusterwise.core.indices.silhouette import silhouettes
 from clusterwise.core.methods.base import Fit, Method
@@ -34,8 +34,8 @@ def run(settings: Settings) -> Iterator[Measurement]:
         yield from part(settings)
 
 
-def _space(x: Array, distance: RowDistanceName = "euclidean") -> tuple[Space, Array]:
-    return Space.of(x, np.ones(len(x)), RowDistance(name=distance))
+def _space(x: Array, distance: str = "euclidean") -> tuple[Space, Array]:
+    return Space.of(x, np.ones(len(x)), ROW_DISTANCES[distance]())
 
 
 def _python(imports: str, expression: str, **inputs: Any) -> dict[str, Any]:
@@ -59,7 +59,7 @@ def _compare(
     theirs: dict[str, Any],
     target: float,
     judge: Judge,
-    distance: RowDistanceName = "euclidean",
+    distance: str = "euclidean",
 ) -> Measurement:
     """Both sides start from the rows, so finding duplicates and computing distances are in the time."""
 
@@ -195,7 +195,7 @@ def _trees(settings: Settings) -> Iterator[Measurement]:
             x = rows("continuous", n, settings.rng(4, n))
             theirs = _python("import fastcluster", f"fastcluster.{call}[:, 2]", x=x)
             target, judge = 2 if ours == "ward.D2" else 1, _same_heights(1 + squared)
-            distance: RowDistanceName = "sqeuclidean" if squared else "euclidean"
+            distance: str = "sqeuclidean" if squared else "euclidean"
             yield _compare(
                 f"{ours} linkage", "continuous", x, method, "fastcluster", theirs, target, judge, distance
             )

@@ -10,10 +10,10 @@ import polars as pl
 
 from benchmarks.harness import Measurement, Settings, peak_memory, serving, timed
 from benchmarks.peers import run_python, run_r
+from clusterwise.core.distances.catalogue import DissimilarityOptions
 from clusterwise.core.panel.build import build_sequences
 from clusterwise.core.panel.sequences import Sequences
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.stages.trajectories.options import SequenceOptions
 from clusterwise.core.stages.trajectories.space import sequence_space
 from clusterwise.intake import table_from_frame
 from clusterwise.types import Array
@@ -87,7 +87,7 @@ def _shape(frame: pl.DataFrame) -> str:
     return f"{frame.height:,} sequences × {frame.width}"
 
 
-def _first_row_of_matrix(sequences: Sequences, options: SequenceOptions) -> Array:
+def _first_row_of_matrix(sequences: Sequences, options: DissimilarityOptions) -> Array:
     found = sequence_space(sequences, options)
     return found.space.matrix[found.item_of_person[0], found.item_of_person]
 
@@ -105,7 +105,7 @@ def _matrices(frame: pl.DataFrame) -> Iterator[Measurement]:
             rivals.setdefault(name, []).append((seconds, row, peer))
     sequences = build_sequences(table_from_frame(frame), DataOptions(sequence_columns=frame.columns), None)
     for name, runs in rivals.items():
-        options = SequenceOptions.model_validate(
+        options = DissimilarityOptions.model_validate(
             OPTIMAL_MATCHING if name == "om" else {"dissimilarity": name}
         )
         seconds, ours = timed(partial(_first_row_of_matrix, sequences, options))

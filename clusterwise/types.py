@@ -1,6 +1,9 @@
 """Base classes and array types that the whole core shares."""
 
-from typing import Annotated, Any, Literal
+import operator
+from collections.abc import Iterable
+from functools import reduce
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +31,15 @@ class Record(BaseModel):
     """What a user reads."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+def by_tag(tag: str, *classes: Any) -> dict[str, Any]:
+    """Each class under every value that its Literal field `tag` can have."""
+    return {name: kind for kind in classes for name in get_args(kind.model_fields[tag].annotation)}
+
+
+def union_of(classes: Iterable[Any]) -> Any:
+    return reduce(operator.or_, classes)
 
 
 def generator(seed: int, *stream: int) -> np.random.Generator:

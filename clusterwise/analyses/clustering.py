@@ -8,14 +8,13 @@ from clusterwise.analyses.analysis import Analysis
 from clusterwise.analyses.base import Inputs, Limits, Part, Spec
 from clusterwise.analyses.pipeline import analyze_states, analyze_trajectories
 from clusterwise.core.evidence.results import EvidenceLevel
-from clusterwise.core.fitting.selection import check_criterion
 from clusterwise.core.methods.catalogue import StatesOptions, TrajectoryOptions
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT, Progress
-from clusterwise.core.panel.build import check_sequences
 from clusterwise.core.prepare.choices import with_roles
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.stages.states.fit import check_states
+from clusterwise.core.stages.trajectories.space import check_sequences
 from clusterwise.errors import InputError
 from clusterwise.table.table import Table
 
@@ -74,7 +73,6 @@ class TrajectoriesSpec(DatasetSpec):
     def resolve(self, inputs: Inputs, limits: Limits) -> Self:
         table = self.table(inputs)
         data = with_roles(table, self.data, needs_time=True)
-        check_criterion(self.trajectories, False, "trajectories")
         method = None if data.has_states else self.states or Lpa()
         check_sequences(table, data, self.trajectories, limits.memory_bytes, method)
         if method:

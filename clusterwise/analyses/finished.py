@@ -8,7 +8,6 @@ from clusterwise.core.methods.base import Method
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.prepared import Prepared, prepare
 from clusterwise.core.rules import NOISE, Rule
-from clusterwise.core.stages.states.fit import needs_of
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.table.table import Table
 from clusterwise.types import Array
@@ -27,7 +26,7 @@ class FinishedStates:
     def of(
         cls, table: Table, data: DataOptions, method: Method, model: StatesModel, observations: pl.DataFrame
     ) -> "FinishedStates":
-        prepared, k = prepare(table, data, needs_of(method)), model.rule.k
+        prepared, k = prepare(table, data, method.needs), model.rule.k
         labels = cluster_numbers(observations["state"], k)[prepared.used]
         posteriors = None
         if method.has_likelihood:

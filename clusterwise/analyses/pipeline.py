@@ -13,11 +13,10 @@ from clusterwise.core.panel.build import build_sequences
 from clusterwise.core.prepare.notes import data_warnings, preparation_decisions, role_decisions
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.stages.states.chart_rows import chart_rows
-from clusterwise.core.stages.states.fit import fit_states, needs_of
+from clusterwise.core.stages.states.fit import fit_states
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.core.stages.states.profiles import observations, profiles
 from clusterwise.core.stages.trajectories.fit import fit_trajectories
-from clusterwise.core.stages.trajectories.options import TrajectoryMethod
 from clusterwise.table.table import Table
 
 
@@ -39,9 +38,7 @@ def analyze_states(
     tables["chart_rows"] = chart_rows(states, tables["observations"])
     if clustering.fit.merges is not None:
         tables["merges"] = merge_table(clustering.space, clustering.fit.merges)
-    decisions = (
-        role_decisions(data) + preparation_decisions(prepared, needs_of(method)) + clustering.decisions
-    )
+    decisions = role_decisions(data) + preparation_decisions(prepared, method.needs) + clustering.decisions
     if clustering.medoids.sampled:
         decisions.append("Found each medoid from a sample of its cluster.")
     result = Result(
@@ -60,7 +57,7 @@ def analyze_trajectories(
     table: Table,
     data: DataOptions,
     states_method: Method | None,
-    method: TrajectoryMethod,
+    method: Method,
     evidence: EvidenceLevel,
     seed: int,
     progress: Progress,

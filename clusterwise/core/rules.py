@@ -9,13 +9,14 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from clusterwise.core.distances.base import Distance
+from clusterwise.core.space import Space
 from clusterwise.types import Array, Figure, Options
 
 NOISE = -1
 
 
 @dataclass(frozen=True)
-class Placement:
+class Prediction:
     labels: Array
     """(n,) cluster numbers from 0, or NOISE."""
     distances: Array
@@ -34,7 +35,10 @@ class Rule(Options):
         """Whether it can place items whose variables have these numbers of categories (0 for numeric)."""
 
     @abstractmethod
-    def place(self, items: Array, distance: Distance) -> Placement: ...
+    def predict(self, items: Array, distance: Distance) -> Prediction: ...
+
+    def predict_space(self, space: Space) -> Prediction:
+        return self.predict(space.items, space.distance)
 
     @abstractmethod
     def renumbered(self, new_number: Array) -> Self:
@@ -77,10 +81,10 @@ class NearestRule(Rule):
     def points(self) -> Array:
         return np.array(self.prototypes, dtype=np.float64)
 
-    def place(self, items: Array, distance: Distance) -> Placement:
+    def predict(self, items: Array, distance: Distance) -> Prediction:
         nearest, gaps = distance.nearest(items, self.points.astype(items.dtype))
         labels = np.array(self.clusters)[nearest]
-        return Placement(labels if self.reach is None else np.where(gaps <= self.reach, labels, NOISE), gaps)
+        return Prediction(labels if self.reach is None else np.where(gaps <= self.reach, labels, NOISE), gaps)
 
     def renumbered(self, new_number: Array) -> Self:
         return self.model_copy(update={"clusters": new_number[self.clusters].tolist()})

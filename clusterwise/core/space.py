@@ -3,17 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-import polars as pl
-
 from clusterwise.core.distances.base import Distance
+from clusterwise.core.numerics.sorting import distinct_rows
 from clusterwise.types import Array
-
-
-def canonical_order(rows: Array, *tie_breakers: Array) -> Array:
-    """Lexicographic order, which rescaling a column leaves as it is."""
-    keys = pl.DataFrame({str(i): np.ascontiguousarray(key) for i, key in enumerate([*rows.T, *tie_breakers])})
-    return keys.select(pl.arg_sort_by(keys.columns)).to_series().to_numpy().astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -33,18 +25,8 @@ class Space:
         cls, rows: Array, weights: Array, distance: Distance, n_levels: tuple[int, ...] = ()
     ) -> tuple["Space", Array]:
         """The space of some rows, and each row's item."""
-        order = canonical_order(rows, weights)
-        ordered = rows[order]
-        before, after = ordered[:-1], ordered[1:]
-        differs = (before != after) & ((before == before) | (after == after))  # NaN equals NaN here
-        is_new = np.concatenate([[True], differs.any(axis=1)])
-        item = np.cumsum(is_new) - 1
-        item_of_row = np.empty_like(item)
-        item_of_row[order] = item
-        totals = np.bincount(item, weights[order])
-        items = ordered if is_new.all() else ordered[is_new]
-        space = cls(items, totals * (len(rows) / totals.sum()), np.bincount(item), distance, n_levels)
-        return space, item_of_row
+        found = distinct_rows(rows, weights)
+        return cls(rows[found.rows], found.weights, found.counts, distance, n_levels), found.item_of_row
 
     def __len__(self) -> int:
         return len(self.items)

@@ -5,12 +5,14 @@ from importlib.metadata import version
 from clusterwise.core.evidence.results import Evidence
 from clusterwise.core.evidence.wording import p_text
 from clusterwise.core.fitting.results import Solution
+from clusterwise.core.methods.base import Method
+from clusterwise.core.methods.catalogue import DISTANCES, parse_method, title_of
 from clusterwise.core.prepare.rows import counted
-from clusterwise.report.names import DISTANCES, METHODS, figure, index_name, listed
+from clusterwise.report.names import figure, index_name, listed
 from clusterwise.report.subject import Document, Subject
 from clusterwise.types import Stage
 
-_MOST_NAMED = 12
+MAX_NAMED = 12
 _SCALING = {
     "global": "Variables were standardized to mean 0 and SD 1.",
     "range": "Variables were rescaled to run from 0 to 1.",
@@ -56,7 +58,7 @@ def methods_paragraph(subject: Subject) -> str:
 
 def _data(subject: Subject) -> list[str]:
     result, data = subject.result, subject.spec["data"]
-    named = f" ({listed(result.variables)})" if len(result.variables) <= _MOST_NAMED else ""
+    named = f" ({listed(result.variables)})" if len(result.variables) <= MAX_NAMED else ""
     of_all = f" of {result.n_rows:,}" if result.n_used != result.n_rows else ""
     scaling = data["standardize"]
     within = data["time"] if scaling == "time" else scaling["by"] if isinstance(scaling, dict) else None
@@ -88,35 +90,26 @@ def _sequences(subject: Subject) -> list[str]:
     ]
 
 
-def _method(options: Document, distance: str | None = None) -> str:
-    details = [f"covariance model {options['model']}"] if options.get("model") else []
-    if options.get("starts") and options["method"] in ("lpa", "lca", "kmeans") and not options.get("centres"):
-        details.append(counted(options["starts"], "start"))
-    if distance in ("om", "om_spell"):
-        costs = options["costs"]
-        kind = {"constant": "2", "transition_rate": "from transition rates"}.get(str(costs))
-        details.append(
-            f"substitution costs {kind or (f'{costs:g}' if isinstance(costs, float) else 'as specified')}"
-        )
-        details.append(f"indel cost {options['indel']:g}")
-    on = f" on {DISTANCES.get(distance, distance)} distances" if distance else ""
-    return f"{METHODS[options['method']]}{on}" + (f" ({', '.join(details)})" if details else "")
+def _method(method: Method, distance: str | None = None) -> str:
+    on = f" on {DISTANCES[method.stage][distance].title} distances" if distance else ""
+    details = method.details()
+    return f"{method.title}{on}" + (f" ({', '.join(details)})" if details else "")
 
 
 def _clustering(subject: Subject, stage: Stage) -> list[str]:
     solution = subject.solution(stage)
-    method = _method(subject.spec[stage], solution.distance)
+    method = parse_method(stage, subject.spec[stage])
     ks = sorted({candidate.k or 0 for candidate in solution.candidates})
     if solution.criterion:
         tried = f"{ks[0]} to {ks[-1]}" if ks == list(range(ks[0], ks[-1] + 1)) else listed([*map(str, ks)])
-        floor = subject.spec[stage]["min_share"]
+        floor = method.min_share
         choice = (
             f"Solutions with {tried} clusters were compared by {index_name(solution.criterion)}"
             + (f", requiring each cluster to hold at least {100 * floor:g}% of the cases" if floor else "")
             + f", and the one with {solution.k} was retained"
             + (", although a single cluster had the lowest BIC" if _one_is_best(solution) else "")
         )
-    elif solution.method in ("dbscan", "hdbscan", "mean_shift"):
+    elif method.finds_k:
         choice = (
             f"It found {counted(solution.k, 'cluster')} and left {counted(solution.n_noise, 'row')} as noise"
         )
@@ -125,7 +118,11 @@ def _clustering(subject: Subject, stage: Stage) -> list[str]:
     things = (
         "Rows were grouped into states" if stage == "states" else "Sequences were grouped into trajectories"
     )
-    return [f"{things} by {method}.", f"{choice}{_fit(solution)}.", *_evidence(solution.evidence)]
+    return [
+        f"{things} by {_method(method, solution.distance)}.",
+        f"{choice}{_fit(solution)}.",
+        *_evidence(solution.evidence),
+    ]
 
 
 def _one_is_best(solution: Solution) -> bool:
@@ -173,7 +170,9 @@ def _evidence(evidence: Evidence | None) -> list[str]:
 def _selection(subject: Subject) -> list[str]:
     selection = subject.result.selection
     assert selection
-    methods = list(dict.fromkeys(METHODS[candidate.method] for candidate in selection.candidates))
+    methods = list(
+        dict.fromkeys(title_of(selection.stage, candidate.method) for candidate in selection.candidates)
+    )
     criteria = sorted({index_name(criterion) for criterion in selection.criteria.values()})
     return [
         *(_data(subject) if subject.result.variables else [_weights(subject.spec["data"])]),
@@ -191,7 +190,7 @@ def _simulation(subject: Subject) -> list[str]:
     return [
         f"At n = {listed([f'{size.n:,}' for size in found.sizes])}, we simulated {found.replicates:,} data sets with "
         f"{counted(found.k, 'cluster')}, {source}, and as many with none.",
-        f"Each was analysed by {_method(subject.spec['states'])}.",
+        f"Each was analysed by {_method(parse_method('states', subject.spec['states']))}.",
         "We recorded how often the number of clusters was recovered, the adjusted Rand index with the true "
         "memberships, and how often a test against cluster-free data found separated groups.",
     ]

@@ -5,48 +5,6 @@ from collections.abc import Iterable
 
 from clusterwise.core.fitting.results import Candidate
 
-METHODS = {
-    "lpa": "latent profile analysis",
-    "lca": "latent class analysis",
-    "kmeans": "k-means",
-    "pam": "partitioning around medoids",
-    "ward.D2": "Ward's hierarchical clustering (ward.D2)",
-    "ward.D": "Ward's hierarchical clustering on unsquared distances (ward.D)",
-    "complete": "complete-linkage clustering",
-    "average": "average-linkage clustering",
-    "single": "single-linkage clustering",
-    "mcquitty": "McQuitty's linkage clustering",
-    "median": "median-linkage clustering",
-    "centroid": "centroid-linkage clustering",
-    "divisive": "divisive hierarchical clustering",
-    "hierarchical_kmeans": "k-means started from Ward's tree",
-    "dbscan": "DBSCAN",
-    "hdbscan": "HDBSCAN",
-    "mean_shift": "mean shift",
-}
-DISTANCES = {
-    "euclidean": "Euclidean",
-    "sqeuclidean": "squared Euclidean",
-    "manhattan": "Manhattan",
-    "chebyshev": "Chebyshev",
-    "minkowski": "Minkowski",
-    "pearson": "Pearson correlation",
-    "gower": "Gower",
-    "matching": "simple matching",
-    "jaccard": "Jaccard",
-    "chisq": "chi-square",
-    "hamming": "Hamming",
-    "osa": "optimal string alignment",
-    "lv": "Levenshtein",
-    "dl": "Damerau–Levenshtein",
-    "lcs": "longest common subsequence",
-    "qgram": "q-gram",
-    "jw": "Jaro–Winkler",
-    "om": "optimal matching",
-    "om_spell": "spell-based optimal matching",
-    "dhd": "dynamic Hamming",
-    "lcp": "longest common prefix",
-}
 _INDICES = {
     "silhouette": "silhouette",
     "elbow": "the elbow",

@@ -11,9 +11,9 @@ from clusterwise.analyses.outcomes.membership import Membership, classification_
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.resamples import Resampler
 from clusterwise.core.numerics.moments import moments
+from clusterwise.core.numerics.sorting import canonical_order
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.rows import select_rows
-from clusterwise.core.space import canonical_order
 from clusterwise.core.stages.states.fit import row_space
 from clusterwise.errors import InputError
 from clusterwise.table.table import Table

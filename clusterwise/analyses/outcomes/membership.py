@@ -86,7 +86,7 @@ def refits(resampler: Resampler, membership: Membership, seed: int, progress: Pr
             return None
         fixed = membership.of_rows(resample.rows)
         fixed = replace(fixed, weights=fixed.weights * resample.times)
-        posteriors = fit.rule.place(resample.space.items, resample.space.distance).probabilities
+        posteriors = fit.rule.predict(resample.space.items, resample.space.distance).probabilities
         assert posteriors is not None
         posteriors = posteriors[resample.place]
         shared = fixed.naive.bch_weights.T @ posteriors

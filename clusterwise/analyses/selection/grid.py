@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict
 
 from clusterwise.analyses.analysis import Analysis, Result, candidate_table
+from clusterwise.core.distances.catalogue import DissimilarityOptions
 from clusterwise.core.fitting.results import Agreement, Candidate, Selection
 from clusterwise.core.fitting.selection import (
-    check_criterion,
+    check_options,
     criterion_of,
     name_candidate,
     recommend,
@@ -31,13 +33,9 @@ from clusterwise.core.space import Space
 from clusterwise.core.stages.states.fit import (
     LEFT_OUT,
     check_states,
-    distance_name,
     fit_states,
-    needs_of,
-    ready_method,
     row_space,
 )
-from clusterwise.core.stages.trajectories.options import TrajectoryMethod
 from clusterwise.core.stages.trajectories.space import sequence_space
 from clusterwise.errors import ClusterwiseError
 from clusterwise.table.table import Table
@@ -64,7 +62,7 @@ class Grid:
     table: Table
     data: DataOptions
     states: Sequence[Method]
-    trajectories: Sequence[TrajectoryMethod]
+    trajectories: Sequence[Any]
     seed: int
 
     @property
@@ -76,7 +74,11 @@ class Grid:
         """Options that are fitted together, as they share a matrix of sequence distances."""
         groups: dict[str | int, list[int]] = {}
         for position in range(len(self.options)):
-            key = self.trajectories[position].distance_key() if self.trajectories else position
+            key = (
+                self.trajectories[position].model_dump_json(include=set(DissimilarityOptions.model_fields))
+                if self.trajectories
+                else position
+            )
             groups.setdefault(key, []).append(position)
         return list(groups.values())
 
@@ -98,14 +100,12 @@ class Grid:
     def _fit_states(self, position: int, progress: Progress) -> GridRow:
         method = self.states[position]
         check_states(self.table, self.data, method, sys.maxsize)
-        prepared = prepare(self.table, self.data, needs_of(method))
+        prepared = prepare(self.table, self.data, method.needs)
         space, item_of_row = row_space(prepared, method)
         items = prepared.on_all_rows(item_of_row, len(space))
-        row = self._try(
-            position, space, ready_method(prepared, method), distance_name(method), items, progress
-        )
+        row = self._try(position, space, method.ready(prepared), method.distance_name, items, progress)
         row.n_used, row.variables = len(prepared.used), prepared.preparation.names
-        row.decisions = preparation_decisions(prepared, needs_of(method)) + row.decisions
+        row.decisions = preparation_decisions(prepared, method.needs) + row.decisions
         row.warnings = data_warnings(prepared)
         return row
 
@@ -116,9 +116,7 @@ class Grid:
             return build_sequences(self.table, self.data, None), []
         states = fit_states(self.table, self.data, self.states[0], self.seed, SILENT)
         sequences = build_sequences(self.table, self.data, states.column())
-        before = (
-            preparation_decisions(states.prepared, needs_of(self.states[0])) + states.clustering.decisions
-        )
+        before = preparation_decisions(states.prepared, self.states[0].needs) + states.clustering.decisions
         return replace(sequences, decisions=before + sequences.decisions), states.prepared.preparation.names
 
     def _fit_trajectories(
@@ -131,7 +129,7 @@ class Grid:
                 progress.part(done / len(positions), (done + 1) / len(positions)),
             )
             try:
-                check_criterion(method, False, "trajectories")
+                check_options(method, False, bool(self.data.weight))
                 row = self._try(position, found.space, method, found.name, found.item_of_person, step)
             except ClusterwiseError as error:
                 row = self._failed(position, error)
@@ -166,7 +164,7 @@ class Grid:
 
     def _failed(self, position: int, error: ClusterwiseError) -> GridRow:
         method = self.options[position]
-        distance = self.trajectories[position].dissimilarity if self.trajectories else distance_name(method)
+        distance = method.distance_name
         failure = {"eligible": False, "reason": error.message}
         ks: Sequence[int | None] = [None] if method.finds_k else method.ks
         candidates = [name_candidate(method, distance, k).model_copy(update=failure) for k in ks]

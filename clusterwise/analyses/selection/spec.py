@@ -10,12 +10,13 @@ from clusterwise.analyses.analysis import Analysis, Result
 from clusterwise.analyses.base import Inputs, Limits, Part
 from clusterwise.analyses.clustering import DatasetSpec, StatesSpec, TrajectoriesSpec
 from clusterwise.analyses.selection.grid import Grid, GridRow
-from clusterwise.core.methods.catalogue import StatesOptions, TrajectoryOptions
+from clusterwise.core.distances.catalogue import SETTING_USERS
+from clusterwise.core.methods.catalogue import DEFAULT_GRIDS, StatesOptions, TrajectoryOptions
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.choices import with_roles
-from clusterwise.core.stages.trajectories.options import USED_BY
 from clusterwise.errors import InputError, LimitError, NotFoundError
+from clusterwise.types import Stage
 
 CROSSED = ("method", "model", "distance", "dissimilarity")
 MAX_OPTIONS = 1000
@@ -40,7 +41,7 @@ def _combinations(entry: Any) -> Iterator[Any]:
     }
     for values in product(*lists.values()):
         option = entry | dict(zip(lists, values, strict=True)) if lists else entry
-        for crossed, used_by in (("distance", {"p": ("minkowski",)}), ("dissimilarity", USED_BY)):
+        for crossed, used_by in SETTING_USERS.items():
             for setting, users in used_by.items():  # a setting goes only to those that take it
                 if crossed in lists and option[crossed] not in users:
                     option.pop(setting, None)
@@ -70,9 +71,8 @@ class SelectionSpec(DatasetSpec):
     def resolve(self, inputs: Inputs, limits: Limits) -> Self:
         table, spec = self.table(inputs), self
         if not self.trajectories and (self.data.has_states or not self.states):
-            usual = {"trajectories": {"method": ["pam", "ward.D2"], "dissimilarity": ["hamming", "lcs"]}}
-            usual = usual if self.data.has_states else {"states": {"method": ["lpa", "kmeans", "ward.D2"]}}
-            spec = self.model_validate(self.model_dump() | usual)
+            stage: Stage = "trajectories" if self.data.has_states else "states"
+            spec = self.model_validate(self.model_dump() | {stage: DEFAULT_GRIDS[stage]})
         size = sum(len(method.ks) for method in spec.trajectories or spec.states or [])
         if size > limits.max_candidates:
             raise LimitError(f"The grid has {size:,} candidates, and the limit is {limits.max_candidates:,}.")

@@ -1,6 +1,7 @@
 """What every distance offers, between rows or between sequences."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,6 +15,11 @@ class Distance(Options):
     Items are the rows of a C-contiguous array: float64 values with NaN for a missing cell, or int32 state
     codes padded with -1.
     """
+
+    title: ClassVar[str]
+    """As it stands before the word "distance"."""
+    alike: ClassVar[str]
+    """Ends the sentence "Two items are alike if..."."""
 
     @abstractmethod
     def block(self, a: Array, b: Array) -> Array:

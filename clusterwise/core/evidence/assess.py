@@ -133,7 +133,7 @@ def _beside_twin(states: States, rows: TestedRows, finding: GapFinding, seed: in
     whole[:, rows.columns] = twin
     whole = prepared.preparation.transform(whole) if prepared.preparation.within_row else whole
     labels = np.append(
-        states.labels[rows.rows[shown]], clustering.rule.place(whole, clustering.space.distance).labels
+        states.labels[rows.rows[shown]], clustering.rule.predict(whole, clustering.space.distance).labels
     )
 
     scores = twins.scores_of(rows.values.T).astype(np.float64)

@@ -10,76 +10,36 @@ from clusterwise.core.numerics.moments import moments, z_scores
 from clusterwise.core.stages.states.fit import States
 from clusterwise.types import Array, generator
 
-_MOST_ROWS = 5000
-_MOST_COLUMNS = 300
+MAX_ROWS = 5000
+MAX_COLUMNS = 300
 _NOTABLE_CORRELATION = 0.2
 _NOTABLE_SD_RATIO = 2.0
-_FEWEST_FOR_SD = 20
+MIN_ROWS_FOR_SD = 20
 _ONE_LINE = 0.9
 _NOTABLE_LOADING = 0.3
 
-_ALIKE = {
-    "euclidean": "their values are close, large differences counting most",
-    "sqeuclidean": "their values are close, large differences counting most",
-    "manhattan": "their differences add up to little",
-    "chebyshev": "no single variable differs much",
-    "minkowski": "their differences, raised to the power p, add up to little",
-    "cosine": "their values are in the same proportions, however large",
-    "pearson": "their profiles have the same shape, however high or low",
-    "gower": "their answers are close, each variable counting equally",
-    "matching": "many of their answers are the same, a near miss counting for nothing",
-    "jaccard": "they tick the same items, leaving aside those that neither ticks",
-    "chisq": "their counts are in the same proportions",
-}
-_ALIKE_SEQUENCES = {
-    "they are in the same state at the same time": ("hamming", "dhd"),
-    "few edits turn one into the other, so order counts for more than timing": ("osa", "lv", "dl", "om"),
-    "they pass through the same states in the same order, whenever that is": ("lcs",),
-    "they hold the same short runs of states, wherever those fall": ("qgram", "cosine", "jaccard"),
-    "they hold the same states at nearby times, above all at the start": ("jw",),
-    "they have spells of the same states and of similar lengths": ("om_spell",),
-    "they begin in the same way, whatever follows": ("lcp",),
-}
-_SHAPES = {
-    "II": "Classes are round, with no correlations inside them",
-    "I": "Variables are uncorrelated inside each class",
-    "": "Variables may be correlated inside each class",
-}
-
 
 def define_trajectories(clustering: Clustering) -> Definition:
-    name = clustering.chosen.distance
-    alike = next(words for words, names in _ALIKE_SEQUENCES.items() if name in names)
-    return Definition(summary=f"{_assumed(clustering)} By {name}, two sequences are alike if {alike}.")
+    return Definition(summary=_assumed(clustering, "sequences"))
 
 
 def define_states(states: States, seed: int) -> Definition:
     clustering, names = states.clustering, states.prepared.preparation.names
-    space, model, distance = clustering.space, clustering.chosen.model, clustering.chosen.distance
-    method = clustering.method.method
-    summary = _assumed(clustering)
-    if distance:
-        summary += f" By the {distance} distance, two rows are alike if {_ALIKE[distance]}."
-    elif method == "lpa" and model:
-        shape = next(words for ending, words in _SHAPES.items() if model.endswith(ending))
-        summary += f" Model {model}: {shape.lower()}."
-
+    space, summary = clustering.space, _assumed(clustering, "rows")
     chosen = np.flatnonzero(clustering.labels >= 0)
-    if len(chosen) > _MOST_ROWS:
-        chosen = np.sort(generator(seed, Stream.SAMPLE).choice(chosen, _MOST_ROWS, replace=False))
-        summary += f" The checks used a sample of {_MOST_ROWS:,} distinct rows."
+    if len(chosen) > MAX_ROWS:
+        chosen = np.sort(generator(seed, Stream.SAMPLE).choice(chosen, MAX_ROWS, replace=False))
+        summary += f" The checks used a sample of {MAX_ROWS:,} distinct rows."
     items, weights, labels = space.items[chosen], space.weights[chosen], clustering.labels[chosen]
-    posteriors = clustering.placement.probabilities if clustering.method.has_likelihood else None
+    posteriors = clustering.prediction.probabilities if clustering.method.has_likelihood else None
     membership = np.eye(clustering.k)[labels] if posteriors is None else posteriors[chosen]
     nominal = np.array([variable.is_nominal for variable in states.prepared.sample.variables])
 
-    is_round = method in ("kmeans", "hierarchical_kmeans") or method.startswith("ward")
-    is_round = is_round and distance in ("euclidean", "sqeuclidean")
-    assumptions = []
-    if is_round or method == "lca" or (model or "").endswith("I"):
+    expected, assumptions = clustering.method.expects(), []
+    if "uncorrelated" in expected:
         mass, n = membership * weights[:, None], space.counts[chosen].sum()
         assumptions.append(_uncorrelated(items, mass, n, nominal, names))
-    if is_round or model in ("EII", "EEI", "EEE"):
+    if "equal_spread" in expected:
         assumptions.append(_equal_spread(items, weights, labels, clustering.k, names))
     definition = Definition(summary=summary, assumptions=[found for found in assumptions if found])
     if clustering.k > 1 and len(names) > 1 and not nominal.any():
@@ -87,8 +47,15 @@ def define_states(states: States, seed: int) -> Definition:
     return definition
 
 
-def _assumed(clustering: Clustering) -> str:
-    return f"What {clustering.method.method} looks for: {clustering.method.assumes}"
+def _assumed(clustering: Clustering, items: str) -> str:
+    method, distance = clustering.method, clustering.chosen.distance
+    alike = (
+        distance
+        and f"By the {distance} distance, two {items} are alike if {clustering.space.distance.alike}."
+    )
+    return " ".join(
+        filter(None, [f"What {method.method} looks for: {method.assumes}", method.shape(), alike])
+    )
 
 
 def _uncorrelated(items: Array, mass: Array, n: int, nominal: Array, names: list[str]) -> Assumption | None:
@@ -98,11 +65,11 @@ def _uncorrelated(items: Array, mass: Array, n: int, nominal: Array, names: list
         parts = [column]
         if nominal[j]:
             sizes = np.bincount(column[~np.isnan(column)].astype(np.int64))
-            commonest = np.argsort(-sizes, kind="stable")[: max(2, _MOST_COLUMNS // len(names))]
+            commonest = np.argsort(-sizes, kind="stable")[: max(2, MAX_COLUMNS // len(names))]
             parts = [np.where(np.isnan(column), np.nan, column == code) for code in commonest]
         columns += parts
         owners += [j] * len(parts)
-    values, owner = np.column_stack(columns[:_MOST_COLUMNS]), np.array(owners[:_MOST_COLUMNS])
+    values, owner = np.column_stack(columns[:MAX_COLUMNS]), np.array(owners[:MAX_COLUMNS])
     seen = (~np.isnan(values)).astype(np.float64)
     values = np.nan_to_num(z_scores(values, mass.sum(axis=1)))
     products, total = np.zeros((len(owner), len(owner))), mass.sum(axis=1)
@@ -138,7 +105,7 @@ def _uncorrelated(items: Array, mass: Array, n: int, nominal: Array, names: list
 
 def _equal_spread(items: Array, weights: Array, labels: Array, k: int, names: list[str]) -> Assumption | None:
     found = moments(items, weights, labels, k)
-    measured = found.count >= _FEWEST_FOR_SD
+    measured = found.count >= MIN_ROWS_FOR_SD
     if measured.sum(axis=0).max() < 2:
         return None
     widest, narrowest = (

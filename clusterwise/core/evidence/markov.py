@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from clusterwise.core.distances.sequences.base import ENDED
 from clusterwise.core.distances.sequences.positions import Hamming
 from clusterwise.core.evidence.gap import standardized_figures
 from clusterwise.core.evidence.people import People
@@ -21,6 +20,7 @@ from clusterwise.core.indices.silhouette import silhouettes
 from clusterwise.core.methods.kernels.merges import cut
 from clusterwise.core.methods.linkage import Linkage
 from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.space import Space
 from clusterwise.types import Array, generator
 

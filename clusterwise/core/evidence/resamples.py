@@ -7,19 +7,10 @@ import numpy as np
 
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import fresh_seed
-from clusterwise.core.latent.rule import MixtureRule
 from clusterwise.core.methods.base import Fit, Method
-from clusterwise.core.methods.density import DensityMethod
-from clusterwise.core.methods.kmeans import KMeans
 from clusterwise.core.rules import Rule
 from clusterwise.core.space import Space
 from clusterwise.types import Array
-
-_ROWS_FOR_PAIRS = 2000
-_ROWS_FOR_CENTRES = 5000
-_CELLS_FOR_CENTRES = 200_000
-_POSITIONS = 50_000
-_FULL_VARIABLES = 40
 
 
 @dataclass(frozen=True)
@@ -46,30 +37,15 @@ class Resampler:
     @cached_property
     def size(self) -> int:
         """How many rows a resample draws: all there are, up to what the method fits quickly."""
-        width = self.space.items.shape[1]
-        if self.method.has_likelihood or isinstance(self.method, KMeans):
-            rows = max(_ROWS_FOR_PAIRS, min(_ROWS_FOR_CENTRES, _CELLS_FOR_CENTRES // width))
-        elif self.space.items.dtype.kind == "i" and not self.space.has_matrix:
-            rows = max(100, min(_ROWS_FOR_PAIRS, _POSITIONS // width))
-        else:
-            rows = _ROWS_FOR_PAIRS
-        return min(rows, len(self.weights))
+        return min(self.method.resample_size(self.space), len(self.weights))
 
     def affordable(self, count: int) -> int:
-        """Fewer refits, down to a fifth, where each estimates full covariances of many variables."""
-        width = self.rule.arrays[2].shape[2] if isinstance(self.rule, MixtureRule) else 1
-        return round(count * np.clip((_FULL_VARIABLES / width) ** 2, 0.2, 1))
+        return round(count * self.method.resample_effort(self.rule))
 
     @cached_property
     def _scaled_method(self) -> Method:
-        """Thresholds that count rows shrink with the sample."""
-        if not isinstance(self.method, DensityMethod) or self.size == len(self.weights):
-            return self.method
-        given = {name: getattr(self.method, name, None) for name in ("min_samples", "min_cluster_size")}
         share = self.size / len(self.weights)
-        return self.method.model_copy(
-            update={name: max(2, round(n * share)) for name, n in given.items() if n}
-        )
+        return self.method if share == 1 else self.method.on_share(share)
 
     @cached_property
     def _source(self) -> Space:

@@ -58,7 +58,7 @@ def measure_stability(
         jaccard, match = best_matches(labels[resample.items], fit.labels, weights, k)
         judged, new = resample.items, fit.labels
         if fit.rule:  # then it can place those who were not drawn, too
-            judged, new = placed, fit.rule.place(items, space.distance).labels
+            judged, new = placed, fit.rule.predict(items, space.distance).labels
         home = np.append(np.where(jaccard > 0, match, NOISE - 1), NOISE)
         return _Recovery(jaccard, judged, new == home[labels[judged]], fit.labels.max() + 1)
 

@@ -14,7 +14,7 @@ from clusterwise.core.indices.medoids import Medoids, medoids
 from clusterwise.core.methods.base import Fit, Method
 from clusterwise.core.numerics.moments import moments
 from clusterwise.core.numerics.progress import Progress
-from clusterwise.core.rules import NOISE, NearestRule, Placement, Rule
+from clusterwise.core.rules import NOISE, NearestRule, Prediction, Rule
 from clusterwise.core.space import Space
 from clusterwise.errors import FitError, InputError
 from clusterwise.types import Array
@@ -62,15 +62,15 @@ class Clustering:
         )
 
     @cached_property
-    def placement(self) -> Placement:
+    def prediction(self) -> Prediction:
         """What the rule makes of the fitted items."""
-        return self.rule.place(self.space.items, self.space.distance)
+        return self.rule.predict_space(self.space)
 
     def summary(self) -> dict[str, Any]:
         """The fields of a Solution."""
         weights, counts = self.space.weights, self.space.counts
         agrees = (
-            self.placement.labels == self.labels if self.fit.rule is None or self.method.finds_k else True
+            self.prediction.labels == self.labels if self.fit.rule is None or self.method.finds_k else True
         )
         return {
             "method": self.chosen.method,

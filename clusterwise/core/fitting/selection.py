@@ -10,6 +10,7 @@ from clusterwise.core.indices.medoids import medoids
 from clusterwise.core.indices.scatter import scatter_indices
 from clusterwise.core.indices.silhouette import Silhouette, silhouettes
 from clusterwise.core.methods.base import Criterion, Fit, InformationCriterion, Method
+from clusterwise.core.methods.catalogue import methods_that
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.core.space import Space
@@ -33,12 +34,18 @@ def criterion_of(method: Method) -> Criterion:
     return method.criterion or method.default_criterion
 
 
-def check_criterion(method: Method, has_means: bool, stage: str) -> None:
-    criterion = criterion_of(method)
+def check_options(method: Method, has_means: bool, is_weighted: bool) -> None:
+    stage, criterion = method.stage, criterion_of(method)
+    if is_weighted and not method.takes_weights:
+        others = methods_that(stage, lambda other: other.takes_weights)
+        raise InputError(
+            f"{method.method} cannot honour weights. Leave data.weight out, or use one of {others}.",
+            "data.weight",
+        )
     if criterion in get_args(InformationCriterion) and not method.has_likelihood:
-        needs = "a likelihood, which only lpa and lca have"
+        needs = f"a likelihood, which {method.method} does not have"
     elif criterion == "merge_jump" != method.default_criterion:
-        needs = "hierarchical_kmeans"
+        needs = methods_that("states", lambda other: other.default_criterion == criterion)
     elif criterion in NEEDS_MEANS and not has_means:
         needs = "cluster means, which categories and sequences lack"
     else:

@@ -98,7 +98,7 @@ def distance_sums(
     sums, weights = np.zeros((n_slots, len(queries))), weights.astype(np.float32)
     distance, unit = space.distance, 1.0
     # High powers leave the range of single precision.
-    if isinstance(distance, RowDistance) and distance.name != "minkowski":
+    if isinstance(distance, RowDistance) and not distance.takes_power:
         arguments, unit = _in_single_precision(distance, space.items[queries], space.items[judges])
 
         def add(part: slice) -> None:

@@ -51,7 +51,7 @@ def medoids(space: Space, labels: Array, seed: int) -> Medoids:
 
 def _fullest(space: Space, members: Array) -> Array:
     """A row with few answers is close to many others only because it says little."""
-    if not isinstance(space.distance, RowDistance) or space.distance.name == "gower":
+    if not isinstance(space.distance, RowDistance) or space.distance.takes_missing:
         return members
     missing = np.isnan(space.items[members])
     if not missing.any():

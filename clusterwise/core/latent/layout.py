@@ -8,8 +8,9 @@ import numpy as np
 from clusterwise.core.latent.sweep import BLOCK, LANES, add_sums, multiply_pairs
 from clusterwise.core.numerics.kernels import kernel
 from clusterwise.core.numerics.moments import moments
+from clusterwise.core.numerics.sorting import canonical_order
 from clusterwise.core.numerics.tiles import writable
-from clusterwise.core.space import Space, canonical_order
+from clusterwise.core.space import Space
 from clusterwise.types import Array
 
 # blocks, their weights, pairs, totals, incomplete rows, their weights, category offsets, variances, has marks

@@ -12,7 +12,7 @@ from clusterwise.core.distances.base import Distance
 from clusterwise.core.latent.layout import category_offsets, split_items
 from clusterwise.core.latent.rows import score_rows
 from clusterwise.core.numerics.threads import parallel_map, spans
-from clusterwise.core.rules import Placement, Rule
+from clusterwise.core.rules import Prediction, Rule
 from clusterwise.types import Array
 
 Probability = Annotated[float, Field(gt=0, le=1)]
@@ -20,7 +20,7 @@ Probability = Annotated[float, Field(gt=0, le=1)]
 
 @dataclass(frozen=True)
 class Scores:
-    placement: Placement
+    prediction: Prediction
     log_likelihood: float
     entropy: float
     """−Σ w z ln z."""
@@ -93,11 +93,11 @@ class MixtureRule(Rule):
             ),
             spans(len(items), 8192),
         )
-        placement = Placement(figures[:, 0].astype(np.int64), figures[:, 1].copy(), posteriors)
-        return Scores(placement, sum(parts), float((weights * figures[:, 2]).sum()))
+        prediction = Prediction(figures[:, 0].astype(np.int64), figures[:, 1].copy(), posteriors)
+        return Scores(prediction, sum(parts), float((weights * figures[:, 2]).sum()))
 
-    def place(self, items: Array, distance: Distance) -> Placement:
-        return self.score(items, np.ones(len(items))).placement
+    def predict(self, items: Array, distance: Distance) -> Prediction:
+        return self.score(items, np.ones(len(items))).prediction
 
     def renumbered(self, new_number: Array) -> Self:
         order = np.argsort(new_number)

@@ -1,4 +1,4 @@
-"""What a clustering method is: its options, what it needs, and `fit`."""
+"""What a clustering method is: its options, its description, what it needs, and `fit`."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
@@ -6,18 +6,33 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, StrictInt, StringConstraints, model_validator
 
+from clusterwise.core.distances.catalogue import (
+    ROW_DISTANCES,
+    SEQUENCE_DISTANCES,
+    DissimilarityOptions,
+    RowDistanceOptions,
+)
+from clusterwise.core.distances.rows import EUCLIDEAN, Euclidean, Gower, RowDistance
 from clusterwise.core.numerics.progress import Progress
-from clusterwise.core.rules import Rule
+from clusterwise.core.prepare.choices import Needs
+from clusterwise.core.prepare.options import Cell
+from clusterwise.core.prepare.prepared import Prepared
+from clusterwise.core.prepare.sample import Sample
+from clusterwise.core.rules import NearestRule, Rule
 from clusterwise.core.space import Space
 from clusterwise.errors import FitError
-from clusterwise.types import Array, Options
+from clusterwise.types import Array, Options, Stage
 
 AUTO_KS = [2, 3, 4, 5, 6]
 MAX_K = 100
+_RESAMPLED_FOR_PAIRS, _RESAMPLED_FOR_CENTRES = 2000, 5000
+_CELLS_FOR_CENTRES, _CELLS_FOR_SEQUENCES = 200_000, 50_000
 InformationCriterion = Literal["bic", "aic", "sabic", "caic", "awe", "clc", "kic", "icl"]
 Criterion = (
     InformationCriterion | Literal["silhouette", "calinski_harabasz", "davies_bouldin", "elbow", "merge_jump"]
 )
+Expectation = Literal["uncorrelated", "equal_spread"]
+ROUND: frozenset[Expectation] = frozenset({"uncorrelated", "equal_spread"})
 ClusterCount = Annotated[StrictInt, Field(ge=1, le=MAX_K)]
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
 
@@ -54,12 +69,19 @@ class Method(Options):
     silhouette: Literal["auto", "exact"] = "auto"
     """`auto` samples past 5,000 distinct items. `exact` never does, and gives each row its own."""
 
+    title: ClassVar[str]
+    """As it stands in a sentence."""
     assumes: ClassVar[str]
     """What the method takes a cluster to be, in plain words."""
+    stage: ClassVar[Stage] = "states"
+    rule_type: ClassVar[type[Rule]] = NearestRule
+    """What its models hold."""
     default_criterion: ClassVar[Criterion] = "silhouette"
     has_likelihood: ClassVar[bool] = False
     finds_k: ClassVar[bool] = False
     takes_weights: ClassVar[bool] = True
+    compares_pairs: ClassVar[bool] = True
+    """Whether its time grows with the square of the rows."""
 
     @model_validator(mode="after")
     def _check_labels(self) -> Self:
@@ -77,6 +99,38 @@ class Method(Options):
             return AUTO_KS
         return [self.k] if isinstance(self.k, int) else sorted(set(self.k))
 
+    @property
+    def distance_name(self) -> str | None:
+        """None for likelihood methods, which fit without one."""
+        return None if self.has_likelihood else EUCLIDEAN.name
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(self.method, takes_missing=self.has_likelihood)
+
+    def check(self, sample: Sample) -> None:
+        """Raise InputError for options that do not suit these rows."""
+
+    def ready(self, prepared: Prepared) -> Self:
+        """With any options that are given in original units put on the scale of the space."""
+        return self
+
+    def row_distance(self, values: Array, n_levels: tuple[int, ...]) -> RowDistance:
+        """Likelihood methods get one too, for their silhouettes and medoids."""
+        return (Gower if any(n_levels) else Euclidean).learn(values, n_levels)
+
+    def details(self) -> list[str]:
+        """The settings that a methods section must state."""
+        return []
+
+    def shape(self) -> str:
+        """A sentence on what these options take a cluster to be, beyond `assumes`."""
+        return ""
+
+    def expects(self) -> frozenset[Expectation]:
+        """The assumptions that the fitted clusters are checked against."""
+        return frozenset()
+
     @abstractmethod
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
         """One fit, or the reason for none, for each k. A k's fit does not depend on the other ks.
@@ -88,9 +142,84 @@ class Method(Options):
         """Fit a resample of the data that gave `rule`. A method may spend fewer starts on it."""
         return next(iter(self.fit(space, [k], seed, Progress()).values()))
 
+    def resample_size(self, space: Space) -> int:
+        """How many rows it refits quickly."""
+        width = space.items.shape[1]
+        if not self.compares_pairs:
+            return max(_RESAMPLED_FOR_PAIRS, min(_RESAMPLED_FOR_CENTRES, _CELLS_FOR_CENTRES // width))
+        if space.items.dtype.kind == "i" and not space.has_matrix:
+            return max(100, min(_RESAMPLED_FOR_PAIRS, _CELLS_FOR_SEQUENCES // width))
+        return _RESAMPLED_FOR_PAIRS
+
+    def resample_effort(self, rule: Rule) -> float:
+        """The share of the usual number of refits that it can afford."""
+        return 1.0
+
+    def on_share(self, share: float) -> Self:
+        """The method for a resample that holds this share of the rows."""
+        return self
+
     def scoring_rule(self, space: Space, fit: Fit) -> Rule | None:
         """How to place new items, if the nearest medoid is not the way."""
         return fit.rule
 
     def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
         """Raise LimitError, naming a method that would fit, if this one needs more than `memory` bytes."""
+
+
+class OnRows(Method, RowDistanceOptions):
+    """Mixed into a method that takes any distance between rows."""
+
+    @property
+    def distance_name(self) -> str:
+        return self.distance or EUCLIDEAN.name
+
+    @property
+    def needs(self) -> Needs:
+        kind, name = (
+            ROW_DISTANCES[self.distance_name],
+            f"{self.method} with the {self.distance_name} distance",
+        )
+        return Needs(name, kind.takes_categories, kind.takes_missing, kind.standardizes)
+
+    def check(self, sample: Sample) -> None:
+        if not self.needs.standardizes:
+            self.row_distance(
+                sample.raw, tuple(len(variable.categories or []) for variable in sample.variables)
+            )
+
+    def row_distance(self, values: Array, n_levels: tuple[int, ...]) -> RowDistance:
+        return ROW_DISTANCES[self.distance_name].learn(values, n_levels, self.p)
+
+    def details(self) -> list[str]:
+        return [f"power {self.p or 2:g}"] if ROW_DISTANCES[self.distance_name].takes_power else []
+
+
+StateNames = Annotated[list[Cell], Field(max_length=10_000)]
+
+
+class IndexOptions(Options):
+    """How sequences of states are described, whatever clusters them."""
+
+    positive_states: StateNames = []
+    """The states that count towards `integrative_potential`."""
+    negative_states: StateNames = []
+    """The states that count towards `negative_exposure`."""
+    omega: float = Field(1.0, ge=0, le=20)
+    """In those two indices, position i weighs i to this power."""
+    self_loops: bool = False
+    """Count staying in a state towards its in- and out-strength."""
+
+
+class OnSequences(Method, IndexOptions, DissimilarityOptions):
+    """Mixed into a method that takes any dissimilarity between sequences."""
+
+    stage = "trajectories"
+
+    @property
+    def distance_name(self) -> str | None:
+        """None where the sequences decide."""
+        return self.dissimilarity
+
+    def details(self) -> list[str]:
+        return SEQUENCE_DISTANCES[self.dissimilarity].details(self) if self.dissimilarity else []

@@ -1,54 +1,99 @@
-"""Every method that clusters rows. A new method is one file and one line here."""
+"""Every method. A new one is one class and one entry in METHODS; everything else here follows from those."""
 
 import inspect
-from typing import Annotated, Any, get_args
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from pydantic import BeforeValidator, Field
 
-from clusterwise.core.distances.rows import RowDistanceName, RowDistanceOptions
+from clusterwise.core.distances.base import Distance
+from clusterwise.core.distances.catalogue import ROW_DISTANCES, SEQUENCE_DISTANCES
 from clusterwise.core.methods.base import Method
 from clusterwise.core.methods.dbscan import Dbscan
-from clusterwise.core.methods.divisive import Divisive
+from clusterwise.core.methods.divisive import RowDivisive, TrajectoryDivisive
 from clusterwise.core.methods.hdbscan import Hdbscan
 from clusterwise.core.methods.hierarchical_kmeans import HierarchicalKMeans
 from clusterwise.core.methods.kmeans import KMeans
 from clusterwise.core.methods.lca import Lca
-from clusterwise.core.methods.linkage import Linkage
+from clusterwise.core.methods.linkage import RowLinkage, TrajectoryLinkage
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.methods.mean_shift import MeanShift
-from clusterwise.core.methods.pam import Pam
-from clusterwise.core.stages.trajectories.options import TrajectoryMethod
-from clusterwise.types import Record, Stage
+from clusterwise.core.methods.pam import RowPam, TrajectoryPam
+from clusterwise.core.rules import NearestRule, Rule
+from clusterwise.types import Record, Stage, by_tag, union_of
+
+METHODS: list[type[Method]] = [
+    Lpa,
+    Lca,
+    KMeans,
+    RowPam,
+    RowLinkage,
+    RowDivisive,
+    HierarchicalKMeans,
+    Dbscan,
+    Hdbscan,
+    MeanShift,
+    TrajectoryPam,
+    TrajectoryLinkage,
+    TrajectoryDivisive,
+]
+DEFAULT_METHODS: dict[Stage, str] = {"states": "lpa", "trajectories": "pam"}
+DEFAULT_GRIDS: dict[Stage, list[dict[str, Any]]] = {
+    "states": [{"method": "lpa", "model": ["EEI", "VVI", "EEE", "VVV"]}, {"method": ["kmeans", "ward.D2"]}],
+    "trajectories": [{"method": ["pam", "ward.D2"], "dissimilarity": ["hamming", "lcs", "om_spell"]}],
+}
+"""What a selection compares if it is given no options."""
+DISTANCES: dict[Stage, Mapping[str, type[Distance]]] = {
+    "states": ROW_DISTANCES,
+    "trajectories": SEQUENCE_DISTANCES,
+}
+_DISTANCE_OPTIONS: dict[Stage, str] = {"states": "distance", "trajectories": "dissimilarity"}
 
 
-class RowPam(Pam, RowDistanceOptions):
-    __doc__ = Pam.__doc__
+@cache
+def methods_of(stage: Stage) -> dict[str, type[Method]]:
+    return by_tag("method", *(method for method in METHODS if method.stage == stage))
 
 
-class RowLinkage(Linkage, RowDistanceOptions):
-    __doc__ = Linkage.__doc__
+def parse_method(stage: Stage, options: Mapping[str, Any]) -> Method:
+    return methods_of(stage)[options["method"]].model_validate(options)
 
 
-class RowDivisive(Divisive, RowDistanceOptions):
-    __doc__ = Divisive.__doc__
+def title_of(stage: Stage, name: str) -> str:
+    return parse_method(stage, {"method": name}).title
 
 
-StatesMethod = (
-    Lpa | Lca | KMeans | RowPam | RowLinkage | RowDivisive | HierarchicalKMeans | Dbscan | Hdbscan | MeanShift
-)
+def methods_that(stage: Stage, holds: Callable[[type[Method]], bool]) -> str:
+    """For a message that says what to use instead."""
+    return ", ".join(name for name, method in methods_of(stage).items() if holds(method))
 
 
-def _by_default(method: str) -> BeforeValidator:
-    return BeforeValidator(lambda given: {"method": method} | given if isinstance(given, dict) else given)
+def _options(stage: Stage) -> Any:
+    default = {"method": DEFAULT_METHODS[stage]}
+    by_default = BeforeValidator(lambda given: default | given if isinstance(given, dict) else given)
+    return Annotated[union_of(methods_of(stage).values()), Field(discriminator="method"), by_default]
 
 
-StatesOptions = Annotated[StatesMethod, Field(discriminator="method"), _by_default("lpa")]
-TrajectoryOptions = Annotated[TrajectoryMethod, Field(discriminator="method"), _by_default("pam")]
+def _rules(stage: Stage) -> Any:
+    kinds = [NearestRule, *(method.rule_type for method in methods_of(stage).values())]
+    return Annotated[union_of(kinds), Field(discriminator="rule")]
+
+
+if TYPE_CHECKING:
+    StatesOptions = Method
+    TrajectoryOptions = Method
+    StatesRule = Rule
+    TrajectoryRule = Rule
+else:
+    StatesOptions, TrajectoryOptions = _options("states"), _options("trajectories")
+    StatesRule, TrajectoryRule = _rules("states"), _rules("trajectories")
 
 
 class MethodEntry(Record):
     name: str
     stage: Stage
+    title: str
     description: str
     assumes: str
     has_likelihood: bool
@@ -60,32 +105,42 @@ class MethodEntry(Record):
     """The JSON Schema of its options."""
 
 
-def _entries(stage: Stage, method: type[Method]) -> list[MethodEntry]:
-    schema = method.model_json_schema()
-    distances = get_args(RowDistanceName) if "distance" in method.model_fields else ()
-    if choice := schema["properties"].get("dissimilarity"):
-        distances = next(option["enum"] for option in choice.get("anyOf", [choice]) if "enum" in option)
+class DistanceEntry(Record):
+    name: str
+    stage: Stage
+    option: str
+    """The option that names it."""
+    title: str
+    alike: str
+    """Two rows, or sequences, are alike if this holds."""
+
+
+def catalogue() -> list[MethodEntry]:
     return [
         MethodEntry(
             name=name,
-            stage=stage,
+            stage=method.stage,
+            title=title_of(method.stage, name),
             description=inspect.getdoc(method) or "",
             assumes=method.assumes,
             has_likelihood=method.has_likelihood,
             finds_k=method.finds_k,
             takes_weights=method.takes_weights,
-            distances=list(distances),
+            distances=list(DISTANCES[method.stage])
+            if _DISTANCE_OPTIONS[method.stage] in method.model_fields
+            else [],
             options=schema,
         )
+        for method, schema in ((method, method.model_json_schema()) for method in METHODS)
         for name in get_args(method.model_fields["method"].annotation)
     ]
 
 
-def catalogue() -> list[MethodEntry]:
-    unions: dict[Stage, Any] = {"states": StatesMethod, "trajectories": TrajectoryMethod}
+def distance_catalogue() -> list[DistanceEntry]:
     return [
-        entry
-        for stage, union in unions.items()
-        for method in get_args(union)
-        for entry in _entries(stage, method)
+        DistanceEntry(
+            name=name, stage=stage, option=_DISTANCE_OPTIONS[stage], title=kind.title, alike=kind.alike
+        )
+        for stage, kinds in DISTANCES.items()
+        for name, kind in kinds.items()
     ]

@@ -1,6 +1,6 @@
 """DBSCAN: scikit-learn's where a k-d tree is quick, and else the same clusters from a spanning tree."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -40,7 +40,9 @@ class Dbscan(DensityMethod):
     min_samples: int | None = Field(None, ge=1)
     """A row with this many rows within `eps`, itself included, is dense."""
 
-    assumes: ClassVar[str] = "Clusters of any shape but of one density, with sparse regions between them."
+    title = "DBSCAN"
+    row_counts = ("min_samples",)
+    assumes = "Clusters of any shape but of one density, with sparse regions between them."
 
     def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
         if n_variables > _TREE_VARIABLES or self.distance_name != "euclidean":

@@ -1,13 +1,13 @@
 """What DBSCAN and HDBSCAN share. They count rows, so a distinct item stands for all of its own."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from clusterwise.core.distances.formulas import tile_distances
-from clusterwise.core.distances.rows import RowDistance, RowDistanceOptions
-from clusterwise.core.methods.base import MAX_K, Fit, Fits, Method
+from clusterwise.core.distances.rows import RowDistance
+from clusterwise.core.methods.base import MAX_K, Fit, Fits, OnRows
 from clusterwise.core.methods.kernels.spanning_tree import spanning_joins
 from clusterwise.core.methods.nearest import neighbour_rule
 from clusterwise.core.numerics.kernels import kernel
@@ -27,10 +27,16 @@ class DensityFit(Fit):
     reach: float
 
 
-class DensityMethod(Method, RowDistanceOptions):
-    finds_k: ClassVar[bool] = True
+class DensityMethod(OnRows):
+    finds_k = True
     # Their thresholds are numbers of rows, which weights that can be multiplied freely do not give.
-    takes_weights: ClassVar[bool] = False
+    takes_weights = False
+    row_counts: ClassVar[tuple[str, ...]]
+    """The options that count rows, and so shrink with a resample."""
+
+    def on_share(self, share: float) -> Self:
+        given = {name: getattr(self, name) for name in self.row_counts}
+        return self.model_copy(update={name: max(2, round(n * share)) for name, n in given.items() if n})
 
     def scoring_rule(self, space: Space, fit: Fit) -> Rule | None:
         assert isinstance(fit, DensityFit)

@@ -1,11 +1,11 @@
 """Divisive clustering, as `diana` in R's cluster package."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
 from clusterwise.core.distances.matrices import check_memory, matrix_kernel, out_of_memory
-from clusterwise.core.methods.base import Fits, Method
+from clusterwise.core.methods.base import Fits, Method, OnRows, OnSequences
 from clusterwise.core.methods.kernels.merges import cut_each, tree_of
 from clusterwise.core.numerics.kernels import subroutine
 from clusterwise.core.numerics.progress import Progress
@@ -97,9 +97,10 @@ class Divisive(Method):
 
     method: Literal["divisive"] = "divisive"
 
-    assumes: ClassVar[str] = "Nested, compact clusters, with the broadest division the clearest."
+    title = "divisive hierarchical clustering"
+    assumes = "Nested, compact clusters, with the broadest division the clearest."
     # A split moves one row at a time and averages over the other rows, so it needs to count them.
-    takes_weights: ClassVar[bool] = False
+    takes_weights = False
 
     def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
         check_memory("divisive", n_items, 8 * n_items**2, memory, "pam")
@@ -110,3 +111,11 @@ class Divisive(Method):
         except MemoryError:
             return dict.fromkeys(ks, out_of_memory(len(space)))
         return cut_each(tree_of(joins, by_height=True), ks)
+
+
+class RowDivisive(Divisive, OnRows):
+    __doc__ = Divisive.__doc__
+
+
+class TrajectoryDivisive(Divisive, OnSequences):
+    __doc__ = Divisive.__doc__

@@ -1,6 +1,6 @@
 """HDBSCAN. A kernel finds the spanning tree, which is the slow part; scikit-learn picks the clusters from it."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -32,9 +32,9 @@ class Hdbscan(DensityMethod):
     min_samples: int | None = Field(None, ge=1)
     """How many nearest rows, itself included, measure a row's density. `min_cluster_size`, if that is given."""
 
-    assumes: ClassVar[str] = (
-        "Clusters of any shape and of differing density, with sparse regions between them."
-    )
+    title = "HDBSCAN"
+    row_counts = ("min_samples", "min_cluster_size")
+    assumes = "Clusters of any shape and of differing density, with sparse regions between them."
 
     def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
         check_pairs("hdbscan", n_items, "kmeans, pam or mean_shift")

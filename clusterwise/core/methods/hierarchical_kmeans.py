@@ -1,12 +1,12 @@
 """The two steps of audience segmentation: a Ward tree, then k-means from its clusters."""
 
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
 from clusterwise.core.distances.rows import EUCLIDEAN
-from clusterwise.core.methods.base import Criterion, Fit, Fits, Method
+from clusterwise.core.methods.base import ROUND, Expectation, Fit, Fits, Method
 from clusterwise.core.methods.kernels.merges import cut
 from clusterwise.core.methods.kmeans import Points, fit_at
 from clusterwise.core.methods.linkage import Linkage
@@ -25,8 +25,12 @@ class HierarchicalKMeans(Method):
 
     method: Literal["hierarchical_kmeans"] = "hierarchical_kmeans"
 
-    assumes: ClassVar[str] = "Round clusters of similar spread, on numeric variables."
-    default_criterion: ClassVar[Criterion] = "merge_jump"
+    title = "k-means started from Ward's tree"
+    assumes = "Round clusters of similar spread, on numeric variables."
+    default_criterion = "merge_jump"
+
+    def expects(self) -> frozenset[Expectation]:
+        return ROUND
 
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
         weights, sampled = relative_weights(space.weights), len(space) > TREE_ITEMS

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PrivateAttr, model_validator
 
 from clusterwise.core.distances.rows import EUCLIDEAN
-from clusterwise.core.methods.base import MAX_K, Fit, Fits, Method
+from clusterwise.core.methods.base import MAX_K, ROUND, Expectation, Fit, Fits, Method
 from clusterwise.core.methods.nearest import fit_each, nearest_fit
 from clusterwise.core.numerics.kernels import kernel
 from clusterwise.core.numerics.lloyd import hartigan, lloyd, plus_plus
@@ -17,9 +17,13 @@ from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.sampling import draw, priority_sample, relative_weights
 from clusterwise.core.numerics.threads import parallel_map, spans
 from clusterwise.core.numerics.tiles import padded, tiles_of, writable
+from clusterwise.core.prepare.prepared import Prepared
+from clusterwise.core.prepare.rows import counted
+from clusterwise.core.prepare.sample import Sample
+from clusterwise.core.prepare.variables import RecordCells
 from clusterwise.core.rules import Rule
 from clusterwise.core.space import Space
-from clusterwise.errors import FitError
+from clusterwise.errors import FitError, InputError
 from clusterwise.types import Array, generator
 
 _FINALISTS = 5
@@ -114,7 +118,9 @@ class KMeans(Method):
     centres: list[dict[str, float]] | None = Field(None, min_length=1, max_length=MAX_K)
     """Start from these centres alone, each a value for every variable in its original units. They fix k."""
 
-    assumes: ClassVar[str] = "Round clusters of similar spread, on numeric variables."
+    title = "k-means"
+    compares_pairs = False
+    assumes = "Round clusters of similar spread, on numeric variables."
     _start: list[list[float]] | None = PrivateAttr(None)
 
     @model_validator(mode="after")
@@ -126,6 +132,27 @@ class KMeans(Method):
     @property
     def ks(self) -> list[int]:
         return [len(self.centres)] if self.centres else super().ks
+
+    def details(self) -> list[str]:
+        return ["from given centres" if self.centres else counted(self.starts, "start")]
+
+    def expects(self) -> frozenset[Expectation]:
+        return ROUND
+
+    def check(self, sample: Sample) -> None:
+        names = [variable.name for variable in sample.variables]
+        if any(set(names) - centre.keys() for centre in self.centres or []):
+            raise InputError(f"Each centre needs a value for {', '.join(names)}.", "states.centres")
+
+    def ready(self, prepared: Prepared) -> Self:
+        if not self.centres:
+            return self
+        cells = RecordCells(self.centres)
+        _, centres = prepared.preparation.read(cells)
+        if cells.faults or np.isnan(centres).any():
+            fault = next(iter(cells.faults.values()), "A centre holds a missing-value code.")
+            raise InputError(fault, "states.centres")
+        return self.starting_from(centres)
 
     def starting_from(self, centres: Array) -> Self:
         """The method that fits from these (k, d) centres, given in the units of the space."""

@@ -1,9 +1,10 @@
 """Latent class analysis."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from clusterwise.core.latent.covariance import DiagonalModel
 from clusterwise.core.methods.mixture import Mixture
+from clusterwise.core.prepare.choices import Needs
 
 
 class Lca(Mixture):
@@ -15,7 +16,8 @@ class Lca(Mixture):
     model: DiagonalModel | None = None
     """The variances of the numeric variables, if there are any; by default EEI."""
 
-    assumes: ClassVar[str] = (
+    title = "latent class analysis"
+    assumes = (
         "Inside a class the answers are unrelated to each other, so every association between items is put "
         "down to the classes."
     )
@@ -23,3 +25,11 @@ class Lca(Mixture):
     @property
     def covariance_model(self) -> str:
         return self.model or "EEI"
+
+    @property
+    def needs(self) -> Needs:
+        given = None if self.categorical is None else tuple(self.categorical)
+        return Needs(self.method, takes_categories=True, takes_missing=True, numbers_as_categories=given)
+
+    def details(self) -> list[str]:
+        return [f"covariance model {self.model}", *super().details()] if self.model else super().details()

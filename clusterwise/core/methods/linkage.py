@@ -1,13 +1,13 @@
 """Agglomerative clustering with the eight linkages of R's `hclust`."""
 
-from typing import ClassVar, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from clusterwise.core.distances.matrices import check_memory, check_pairs, out_of_memory
-from clusterwise.core.distances.rows import RowDistance, RowDistanceOptions
+from clusterwise.core.distances.rows import RowDistance
 from clusterwise.core.indices.silhouette import EXACT_ITEMS
-from clusterwise.core.methods.base import Fit, Fits, Method
+from clusterwise.core.methods.base import ROUND, Expectation, Fit, Fits, Method, OnRows, OnSequences
 from clusterwise.core.methods.kernels import lance_williams
 from clusterwise.core.methods.kernels.centre_trees import centre_joins
 from clusterwise.core.methods.kernels.merges import cut_each, tree_of
@@ -20,22 +20,23 @@ from clusterwise.core.rules import NearestRule, Rule
 from clusterwise.core.space import Space
 from clusterwise.types import Array
 
-_RULES = {
-    "ward.D2": lance_williams.WARD_SQUARED,
-    "ward.D": lance_williams.WARD,
-    "complete": lance_williams.COMPLETE,
-    "average": lance_williams.AVERAGE,
-    "single": lance_williams.SINGLE,
-    "mcquitty": lance_williams.MCQUITTY,
-    "median": lance_williams.MEDIAN,
-    "centroid": lance_williams.CENTROID,
-}
-# On these distances, the update equals a distance between the clusters' centres.
-_CENTRE_DISTANCE = {
-    "ward.D2": "euclidean",
-    "ward.D": "sqeuclidean",
-    "median": "sqeuclidean",
-    "centroid": "sqeuclidean",
+
+class _Kind(NamedTuple):
+    title: str
+    update: int
+    centre_distance: str | None = None
+    """On this distance, the update equals a distance between the clusters' centres."""
+
+
+_KINDS = {
+    "ward.D2": _Kind("Ward's hierarchical clustering (ward.D2)", lance_williams.WARD_SQUARED, "euclidean"),
+    "ward.D": _Kind("Ward's hierarchical clustering, unsquared (ward.D)", lance_williams.WARD, "sqeuclidean"),
+    "complete": _Kind("complete-linkage clustering", lance_williams.COMPLETE),
+    "average": _Kind("average-linkage clustering", lance_williams.AVERAGE),
+    "single": _Kind("single-linkage clustering", lance_williams.SINGLE),
+    "mcquitty": _Kind("McQuitty's linkage clustering", lance_williams.MCQUITTY),
+    "median": _Kind("median-linkage clustering", lance_williams.MEDIAN, "sqeuclidean"),
+    "centroid": _Kind("centroid-linkage clustering", lance_williams.CENTROID, "sqeuclidean"),
 }
 
 
@@ -44,18 +45,17 @@ class Linkage(Method):
 
     method: Literal["ward.D2", "ward.D", "complete", "average", "single", "mcquitty", "median", "centroid"]
 
-    assumes: ClassVar[str] = (
+    assumes = (
         "Nested clusters. Ward's and complete linkage favour compact ones of like size; single linkage follows "
         "chains of neighbours; the others lie between, and readily split off outliers."
     )
 
+    @property
+    def title(self) -> str:  # type: ignore[override]
+        return _KINDS[self.method].title
+
     def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
-        instead = "pam"
-        if isinstance(self, RowDistanceOptions):
-            if self.method == "single" or _CENTRE_DISTANCE.get(self.method) == self.distance_name:
-                return check_pairs(self.method, n_items, "hierarchical_kmeans, kmeans or pam")
-            instead = "pam, kmeans, or ward.D2 on the euclidean distance"
-        return check_memory(self.method, n_items, 4 * n_items**2, memory, instead)
+        check_memory(self.method, n_items, 4 * n_items**2, memory, "pam")
 
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
         try:
@@ -74,7 +74,7 @@ class Linkage(Method):
         """The merges in SciPy's format, with R's heights."""
         if self.method == "single" and isinstance(space.distance, RowDistance):
             return tree_of(spanning_joins(space.items, space.distance), by_height=True)
-        weights, rule = relative_weights(space.weights), _RULES[self.method]
+        weights, rule = relative_weights(space.weights), _KINDS[self.method].update
         if self._uses_centres(space):
             joins = centre_joins(space.items, weights, rule)
         else:
@@ -91,5 +91,27 @@ class Linkage(Method):
     def _uses_centres(self, space: Space) -> bool:
         return (
             isinstance(space.distance, RowDistance)
-            and _CENTRE_DISTANCE.get(self.method) == space.distance.name
+            and _KINDS[self.method].centre_distance == space.distance.name
         )
+
+
+class RowLinkage(Linkage, OnRows):
+    __doc__ = Linkage.__doc__
+
+    @property
+    def distance_name(self) -> str:
+        return self.distance or ("sqeuclidean" if self.method in ("median", "centroid") else "euclidean")
+
+    def expects(self) -> frozenset[Expectation]:
+        is_round = self.method.startswith("ward") and self.distance_name in ("euclidean", "sqeuclidean")
+        return ROUND if is_round else frozenset()
+
+    def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
+        if self.method == "single" or _KINDS[self.method].centre_distance == self.distance_name:
+            return check_pairs(self.method, n_items, "hierarchical_kmeans, kmeans or pam")
+        instead = "pam, kmeans, or ward.D2 on the euclidean distance"
+        return check_memory(self.method, n_items, 4 * n_items**2, memory, instead)
+
+
+class TrajectoryLinkage(Linkage, OnSequences):
+    __doc__ = Linkage.__doc__

@@ -1,7 +1,7 @@
 """Mean shift with a flat kernel. It follows scikit-learn's, which takes no weights."""
 
 from dataclasses import replace
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -67,10 +67,12 @@ class MeanShift(Method):
     noise_share: float = Field(0.01, ge=0, le=0.5)
     """A peak that draws less than this share is no cluster. Rows beyond the reach of the others are noise."""
 
-    assumes: ClassVar[str] = (
-        "One peak of density in each cluster, with peaks farther apart than the bandwidth."
-    )
-    finds_k: ClassVar[bool] = True
+    title = "mean shift"
+    assumes = "One peak of density in each cluster, with peaks farther apart than the bandwidth."
+    finds_k = True
+
+    def details(self) -> list[str]:
+        return [f"bandwidth {self.bandwidth:g}"] if self.bandwidth else []
 
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
         chosen, weights = priority_sample(relative_weights(space.weights), DENSITY_ITEMS, generator(seed))
@@ -83,7 +85,7 @@ class MeanShift(Method):
         masses = parallel_map(lambda part: _climb(*points, bandwidth, peaks[part]), spans(len(peaks), 50))
         peaks = _apart(peaks, np.concatenate(masses), bandwidth)
         rule = self._rule(items, weights, peaks)
-        fit = Fit(rule.place(space.items, EUCLIDEAN).labels, rule)
+        fit = Fit(rule.predict(space.items, EUCLIDEAN).labels, rule)
         decisions = (
             []
             if self.bandwidth

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -13,26 +12,45 @@ from clusterwise.core.latent.layout import Layout
 from clusterwise.core.latent.rule import MixtureRule
 from clusterwise.core.latent.search import Search
 from clusterwise.core.latent.starts import Parameters
-from clusterwise.core.methods.base import Criterion, Fit, Fits, Method
+from clusterwise.core.methods.base import Expectation, Fit, Fits, Method
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.threads import parallel_map
+from clusterwise.core.prepare.rows import counted
 from clusterwise.core.rules import Rule
 from clusterwise.core.space import Space
 from clusterwise.errors import FitError, LimitError
 
 REFIT_STARTS = 3
+_QUICK_COVARIANCE_WIDTH = 40
 
 
 class Mixture(Method):
     starts: int = Field(32, ge=1, le=2000)
     """Starts for each k: half at random, and half by moving one class of the best. Moves repeat while they gain."""
 
-    default_criterion: ClassVar[Criterion] = "bic"
-    has_likelihood: ClassVar[bool] = True
+    default_criterion = "bic"
+    has_likelihood = True
+    compares_pairs = False
+    rule_type = MixtureRule
 
     @property
     @abstractmethod
     def covariance_model(self) -> str: ...
+
+    def details(self) -> list[str]:
+        return [counted(self.starts, "start")]
+
+    def expects(self) -> frozenset[Expectation]:
+        holds: dict[Expectation, bool] = {
+            "uncorrelated": self.covariance_model.endswith("I"),
+            "equal_spread": getattr(self, "model", None) in ("EII", "EEI", "EEE"),
+        }
+        return frozenset(name for name in holds if holds[name])
+
+    def resample_effort(self, rule: Rule) -> float:
+        """Down to a fifth, where each refit estimates full covariances of many variables."""
+        assert isinstance(rule, MixtureRule)
+        return float(np.clip((_QUICK_COVARIANCE_WIDTH / rule.arrays[2].shape[2]) ** 2, 0.2, 1))
 
     def n_parameters(self, n_levels: tuple[int, ...], k: int) -> int:
         for_each_class = sum(levels - 1 if levels else 1 for levels in n_levels)
@@ -98,7 +116,7 @@ class Mixture(Method):
             probabilities=probabilities.tolist(),
         )
         scores = rule.score(space.items, space.weights)
-        labels, posteriors = scores.placement.labels, scores.placement.probabilities
+        labels, posteriors = scores.prediction.labels, scores.prediction.probabilities
         assert posteriors is not None
         p = self.n_parameters(rule.n_levels, k)
         indices = information_criteria(scores.log_likelihood, p, space.n_rows, scores.entropy)

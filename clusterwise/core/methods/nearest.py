@@ -18,10 +18,10 @@ MAX_PROTOTYPES = 2000
 def nearest_fit(items: Array, prototypes: Array, distance: Distance) -> tuple[Fit, Array]:
     """The fit whose labels come from its own rule, and each item's distance to its prototype."""
     rule = NearestRule.of(prototypes)
-    placement = rule.place(items, distance)
-    if np.count_nonzero(np.bincount(placement.labels)) < rule.k:
+    prediction = rule.predict(items, distance)
+    if np.count_nonzero(np.bincount(prediction.labels)) < rule.k:
         raise FitError(f"Fewer than {rule.k} items are distinct under this distance; lower k.")
-    return Fit(placement.labels, rule), placement.distances
+    return Fit(prediction.labels, rule), prediction.distances
 
 
 def neighbour_rule(space: Space, labels: Array, reach: float | None = None) -> NearestRule:

@@ -1,13 +1,13 @@
 """Partitioning around medoids, on the whole distance matrix or on samples."""
 
 from functools import cache
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from clusterwise.core.distances.matrices import check_memory
-from clusterwise.core.methods.base import Fit, Fits, Method
+from clusterwise.core.methods.base import Fit, Fits, Method, OnRows, OnSequences
 from clusterwise.core.methods.kernels.swaps import improve
 from clusterwise.core.methods.nearest import fit_each, nearest_fit
 from clusterwise.core.numerics.progress import Progress
@@ -31,7 +31,8 @@ class Pam(Method):
     starts: int = Field(10, ge=0, le=1000)
     """Random starts that compete with the classic greedy one."""
 
-    assumes: ClassVar[str] = "Compact clusters around a typical member. Outliers pull less than on k-means."
+    title = "partitioning around medoids"
+    assumes = "Compact clusters around a typical member. Outliers pull less than on k-means."
 
     def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
         cells = n_items**2 if n_items <= MATRIX_ITEMS else _JUDGES * _CANDIDATES
@@ -98,6 +99,14 @@ class Pam(Method):
         tasks[1:1] = [(k, True) for k in ks if self.starts]  # these need not wait for the greedy start
         ends = dict(zip(tasks, parallel_map(search, tasks, small=few), strict=True))
         return dict(zip(ks, parallel_map(better, ks, small=few), strict=True))
+
+
+class RowPam(Pam, OnRows):
+    __doc__ = Pam.__doc__
+
+
+class TrajectoryPam(Pam, OnSequences):
+    __doc__ = Pam.__doc__
 
 
 def _swapped(matrix: Array, weights: Array, start: Array) -> tuple[float, Array]:

@@ -3,18 +3,14 @@
 import numpy as np
 import polars as pl
 
-from clusterwise.core.distances.sequences.base import lengths_of
-from clusterwise.core.methods.base import Method
 from clusterwise.core.panel.alphabet import given_states, places_of, state_readings
 from clusterwise.core.panel.gaps import EMPTY, GAP_STATE, GapRule, find_gaps, mend_gaps
 from clusterwise.core.panel.grid import Grid, long_grid, wide_grid
 from clusterwise.core.panel.layout import Layout
-from clusterwise.core.panel.sequences import Sequences
+from clusterwise.core.panel.sequences import Sequences, lengths_of
 from clusterwise.core.panel.times import some_of
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.rows import counted, select_rows
-from clusterwise.core.stages.trajectories.options import TrajectoryMethod
-from clusterwise.core.stages.trajectories.space import check_options
 from clusterwise.errors import InputError
 from clusterwise.table.cells import parse_number
 from clusterwise.table.table import Table
@@ -30,36 +26,6 @@ _GAP_DECISIONS = {
 
 def people(count: int) -> str:
     return f"{count:,} {'person' if count == 1 else 'people'}"
-
-
-def check_sequences(
-    table: Table, data: DataOptions, method: TrajectoryMethod, memory: int, states: Method | None = None
-) -> None:
-    """Refuse what can be known without fitting. `states` is the method that will estimate them, if any."""
-    if data.weight and not method.takes_weights:
-        raise InputError(
-            f"{method.method} cannot honour weights. Leave data.weight out, or use pam or a linkage.",
-            "data.weight",
-        )
-    alike = pl.repeat("any", table.n_rows, dtype=pl.Enum(["any"]), eager=True)
-    sequences = build_sequences(table, data, None if data.has_states else alike)
-    n_items, length = sequences.codes.shape
-    if data.has_states:
-        check_options(method, sequences.alphabet, sequences.n_states, length)
-        n_items = pl.DataFrame(sequences.keys, orient="row").n_unique()
-    elif states and not states.finds_k:
-        names = states.labels or [f"State {number + 1}" for number in range(states.ks[-1])]
-        if len(states.ks) == 1 or not isinstance(method.costs, list | dict):
-            check_options(method, with_gap_state(names), len(names), length)
-        has_empty_cells = sequences.is_ragged or sequences.gap_state is not None
-        n_items = min(n_items, (len(names) + has_empty_cells) ** length)
-    if n_items < method.ks[0]:
-        raise InputError(
-            f"k is at least {method.ks[0]}, but there can be no more trajectories than different sequences: "
-            f"{n_items}. Lower k.",
-            "trajectories.k",
-        )
-    method.check_size(n_items, length, memory)
 
 
 def build_sequences(table: Table, data: DataOptions, states: pl.Series | None) -> Sequences:

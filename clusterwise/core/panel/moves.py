@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clusterwise.core.distances.sequences.base import ENDED
 from clusterwise.core.numerics.threads import spans
+from clusterwise.core.panel.sequences import ENDED
 from clusterwise.types import Array
 
 _CELLS_AT_A_TIME = 2**21

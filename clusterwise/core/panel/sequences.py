@@ -6,10 +6,24 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from clusterwise.core.distances.sequences.base import ENDED, lengths_of
+from clusterwise.core.numerics.sorting import Distinct, distinct_rows
 from clusterwise.core.numerics.threads import spans
 from clusterwise.core.panel.layout import Layout
 from clusterwise.types import Array
+
+ENDED = -1
+"""The code after the last state of a sequence."""
+
+
+def lengths_of(codes: Array) -> Array:
+    return np.count_nonzero(codes != ENDED, axis=1)
+
+
+def widened(codes: Array, width: int) -> Array:
+    """The same sequences as a contiguous int32 array of `width` columns."""
+    if codes.shape[1] < width:
+        codes = np.pad(codes, ((0, 0), (0, width - codes.shape[1])), constant_values=ENDED)
+    return np.ascontiguousarray(codes, dtype=np.int32)
 
 
 @dataclass(frozen=True)
@@ -48,6 +62,16 @@ class Sequences:
         return np.column_stack(
             [np.einsum("ij,j->i", p, 1 << bits * np.arange(p.shape[1])[::-1]) for p in parts]
         )
+
+    @cached_property
+    def distinct(self) -> Distinct:
+        """Whatever is learnt comes from these, as their order does not depend on the file's."""
+        return distinct_rows(self.keys, self.weights)
+
+    @cached_property
+    def items(self) -> Array:
+        """(m, L) the distinct sequences."""
+        return self.codes[self.distinct.rows]
 
     @property
     def is_ragged(self) -> bool:

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from clusterwise.core.numerics.moments import z_scores
+from clusterwise.core.numerics.sorting import canonical_order
 from clusterwise.core.prepare.choices import Needs
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.preparation import Groups, Preparation, learn_medians, learn_scaling
 from clusterwise.core.prepare.sample import Sample, grouping_column, take_sample
 from clusterwise.core.prepare.variables import TableCells
-from clusterwise.core.space import canonical_order
 from clusterwise.table.table import Table
 from clusterwise.types import Array
 

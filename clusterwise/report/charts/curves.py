@@ -2,10 +2,11 @@
 
 from clusterwise.analyses.analysis import Result
 from clusterwise.core.fitting.results import Candidate
+from clusterwise.core.methods.catalogue import DISTANCES, title_of
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot
 from clusterwise.report.colours import INK, palette
-from clusterwise.report.names import DISTANCES, METHODS, candidate_name
+from clusterwise.report.names import candidate_name
 from clusterwise.report.subject import Subject
 from clusterwise.types import Stage
 
@@ -27,9 +28,12 @@ def curve(subject: Subject, stage: Stage, index: str) -> Drawing:
     """Likelihoods of different methods do not compare, nor do distances of different kinds: each has a panel."""
     candidates, groups = scored(subject.result, stage, index), dict[str, list[Candidate]]()
     for candidate in candidates:
-        distance = candidate.distance or ("gower" if candidate.method == "lca" else "euclidean")
+        # A likelihood method is scored on whichever distance suits its variables.
+        by_method = index == "bic" or candidate.distance is None
         name = (
-            METHODS[candidate.method] if index == "bic" else f"{DISTANCES.get(distance, distance)} distance"
+            title_of(stage, candidate.method)
+            if by_method
+            else f"{DISTANCES[stage][str(candidate.distance)].title} distance"
         )
         groups.setdefault(name[0].upper() + name[1:], []).append(candidate)
     series = list(dict.fromkeys(map(_series, candidates)))

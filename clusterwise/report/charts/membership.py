@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from clusterwise.core.distances.sequences.base import ENDED
 from clusterwise.core.fitting.clustering import NOISE_LABEL
 from clusterwise.core.indices.silhouette import silhouettes as exact_silhouettes
+from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.rules import NOISE
 from clusterwise.core.space import Space
 from clusterwise.report.charts import vega

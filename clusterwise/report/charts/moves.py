@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from clusterwise.core.distances.sequences.base import ENDED
+from clusterwise.core.panel.sequences import ENDED
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.sequences import (
     person_weights,

@@ -107,7 +107,7 @@ def _ellipses(subject: Subject, across: int, up: int, in_original_units: bool) -
 def cluster_map(subject: Subject) -> Drawing:
     """Principal components where the method measures straight lines; otherwise classical scaling."""
     model = subject.states_model
-    is_straight = subject.solution("states").distance in (None, "euclidean", "sqeuclidean")
+    is_straight = model.distance.is_euclidean
     if is_straight and not any(model.preparation.n_levels):
         rows = Rows.of(subject, 1000)
         places, shares = _components(rows.matrix("scaled"))

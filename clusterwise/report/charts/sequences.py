@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from clusterwise.core.distances.sequences.base import ENDED
+from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.stages.trajectories.results import TrajectorySolution
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot

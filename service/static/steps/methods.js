@@ -1,77 +1,63 @@
 // The fields that choose a method, built from the server's catalogue.
 
+import { get } from "../api.js";
 import { field, input, select } from "../controls.js";
 import { fill, h } from "../dom.js";
 
 const AUTOMATIC = ["", "Automatic"];
-const TITLES = {
-  lpa: "Latent profiles (LPA)",
-  lca: "Latent classes (LCA)",
-  kmeans: "k-means",
-  pam: "Medoids (PAM)",
-  "ward.D2": "Ward's method",
-  "ward.D": "Ward's method, unsquared",
-  complete: "Complete linkage",
-  average: "Average linkage",
-  single: "Single linkage",
-  mcquitty: "McQuitty linkage",
-  median: "Median linkage",
-  centroid: "Centroid linkage",
-  divisive: "Divisive (DIANA)",
-  hierarchical_kmeans: "Ward, then k-means",
-  dbscan: "DBSCAN",
-  hdbscan: "HDBSCAN",
-  mean_shift: "Mean shift",
-};
-const MODELS = [
-  ["EEI", "Equal variances (EEI)"],
-  ["VVI", "Varying variances (VVI)"],
-  ["EEE", "Equal covariances (EEE)"],
-  ["VVV", "Varying covariances (VVV)"],
-  ...["EII", "VII", "VEI", "EVI", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV"],
-];
-const DISSIMILARITIES = {
-  hamming: "Same state at the same time (Hamming)",
-  lcs: "Same order of states (LCS)",
-  om: "Optimal matching",
-  om_spell: "Optimal matching of spells",
-  dhd: "Dynamic Hamming",
-  lcp: "Common beginning",
-  lv: "Levenshtein",
-  dl: "Damerau–Levenshtein",
-  osa: "Optimal string alignment",
-  jw: "Jaro–Winkler",
-  qgram: "Runs of states (q-gram)",
-  cosine: "Runs of states (cosine)",
-  jaccard: "Runs of states (Jaccard)",
+const USUAL_MODELS = {
+  EEI: "Equal variances (EEI)",
+  VVI: "Varying variances (VVI)",
+  EEE: "Equal covariances (EEE)",
+  VVV: "Varying covariances (VVV)",
 };
 
-export const methodTitle = (name) => TITLES[name] ?? name;
+const capitalised = (title) => (/^.-/.test(title) ? title : title[0].toUpperCase() + title.slice(1));
+const titled = ({ name, title }) => [name, capitalised(title)];
+let listed;
 
-function ownFields(stage, entry, options) {
+/** Shows the name until the catalogue has come. */
+export function methodTitle(name) {
+  const shown = h("span", name);
+  (listed ??= get("methods")).then(
+    ({ methods }) => fill(shown, capitalised(methods.find((entry) => entry.name === name)?.title ?? name)),
+    () => (listed = undefined),
+  );
+  return shown;
+}
+
+function modelsOf(entry) {
+  const option = entry.options.properties.model ?? {};
+  const codes = (option.anyOf ?? [option]).find((part) => part.type === "string")?.enum ?? [];
+  const usual = Object.entries(USUAL_MODELS).filter(([code]) => codes.includes(code));
+  return [...usual, ...codes.filter((code) => !(code in USUAL_MODELS))];
+}
+
+function ownFields(stage, catalogue, entry, options) {
   const choice = (label, name, values) =>
-    field(label, select(`${stage}.${name}`, [AUTOMATIC, ...values], options[name]));
-  if (stage === "trajectories") {
-    return choice("What makes two paths alike", "dissimilarity", Object.entries(DISSIMILARITIES));
-  }
-  if (entry?.name === "lpa") return choice("Model", "model", MODELS);
-  return entry?.distances.length > 0 && choice("Distance", "distance", entry.distances);
+    values.length > 0 && field(label, select(`${stage}.${name}`, [AUTOMATIC, ...values], options[name]));
+  const offered = catalogue.distances.filter((distance) => distance.stage === stage);
+  // With no method chosen, sequences are still compared by a distance.
+  const takesOne = entry ? entry.distances.length > 0 : stage === "trajectories";
+  const label = stage === "states" ? "Distance" : "What makes two paths alike";
+  const described = ({ name, title, alike }) => [name, `${capitalised(title)}: ${alike}`];
+  return [
+    entry && choice("Model", "model", modelsOf(entry)),
+    takesOne && choice(label, offered[0].option, offered.map(described)),
+  ];
 }
 
 export function methodFields(stage, catalogue, spec) {
   const entries = catalogue.methods.filter((entry) => entry.stage === stage);
-  const options = spec[stage]?.length > 1 ? {} : ([spec[stage]].flat()[0] ?? {});
-  const method = select(
-    `${stage}.method`,
-    [AUTOMATIC, ...entries.map(({ name }) => [name, methodTitle(name)])],
-    options.method,
-  );
+  const options = spec[stage]?.length > 1 ? {} : { ...[spec[stage]].flat()[0] };
+  const method = select(`${stage}.method`, [AUTOMATIC, ...entries.map(titled)], options.method);
   const own = h("div.contents");
   const about = h("p.hint", { "aria-live": "polite" });
   const describe = () => {
     const entry = entries.find(({ name }) => name === method.value);
+    for (const { name, value } of own.querySelectorAll("select")) options[name.split(".")[1]] = value;
     fill(about, entry?.assumes);
-    if (stage === "states" || !own.firstChild) fill(own, ownFields(stage, entry, options));
+    fill(own, ownFields(stage, catalogue, entry, options));
   };
   method.addEventListener("change", describe);
   describe();

@@ -139,7 +139,7 @@ export async function setupScreen(dataset, place) {
   const goal = spec.kind === "trajectories" || spec.trajectories ? "trajectories" : "states";
   const source = data.sequence_columns ? "wide" : data.state ? "long" : "variables";
   const run = async (values, pressed) => {
-    const json = specFrom(values, dataset, pressed?.value === "compare");
+    const json = specFrom(values, dataset, catalogue, pressed?.value === "compare");
     go({ job: (await send("POST", "jobs", { json })).id });
   };
   const card = (when, ...children) => h("section.card.stack", { "data-when": when }, children);

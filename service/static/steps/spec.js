@@ -44,16 +44,12 @@ function chosenColumns(values, dataset) {
 }
 
 /** What was left automatic becomes a list of the usual choices. */
-function grid(stage, { labels, ...options } = {}) {
-  if (stage === "trajectories") {
-    return { method: ["pam", "ward.D2"], dissimilarity: ["hamming", "lcs", "om_spell"], ...options };
-  }
-  const profiles = { method: "lpa", model: ["EEI", "VVI", "EEE", "VVV"], ...options };
-  if (options.method) return options.method === "lpa" ? profiles : options;
-  return [profiles, { method: ["kmeans", "ward.D2"], ...options }];
+function grid(usual, { labels, ...options } = {}) {
+  if (!options.method) return usual.map((entry) => ({ ...entry, ...options }));
+  return { ...usual.find(({ method }) => [method].flat().includes(options.method)), ...options };
 }
 
-export function specFrom(values, dataset, compare) {
+export function specFrom(values, dataset, catalogue, compare) {
   const stage = values.get("goal");
   const spec = { kind: stage, dataset_id: dataset.id, data: chosenColumns(values, dataset) };
   for (const [field, text] of values) {
@@ -63,5 +59,5 @@ export function specFrom(values, dataset, compare) {
   if (values.get("evidence") !== "standard") spec.evidence = values.get("evidence");
   const seed = values.get("seed").trim();
   if (seed) spec.seed = /^\d+$/.test(seed) ? Number(seed) : seed;
-  return compare ? { ...spec, kind: "selection", [stage]: grid(stage, spec[stage]) } : spec;
+  return compare ? { ...spec, kind: "selection", [stage]: grid(catalogue.grids[stage], spec[stage]) } : spec;
 }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clusterwise.core.distances.rows import learn_distance
+from clusterwise.core.distances.catalogue import ROW_DISTANCES
 from clusterwise.core.numerics.progress import SILENT
 from clusterwise.core.space import Space
 
@@ -31,7 +31,7 @@ def ratings(n, d=4, seed=0):
 def space_of(rows, name="euclidean", weights=None, p=None):
     """The space, and each row's item."""
     return Space.of(
-        rows, np.ones(len(rows)) if weights is None else weights, learn_distance(name, p, rows, ())
+        rows, np.ones(len(rows)) if weights is None else weights, ROW_DISTANCES[name].learn(rows, p=p)
     )
 
 

@@ -65,8 +65,8 @@ def test_automatic_parameters_find_plain_groups_and_call_outliers_noise(method, 
     assert found.labels.max() == 2 and found.labels[item[-1]] == NOISE and "Set " in found.decisions[0]
     assert adjusted_rand(found.labels[item[:-1]], groups) > 0.9
     rule = method.scoring_rule(space, found)
-    assert np.mean(rule.place(space.items, space.distance).labels == found.labels) > 0.97
-    assert rule.place(np.array([[-70.0, 0]]), space.distance).labels[0] == NOISE
+    assert np.mean(rule.predict(space.items, space.distance).labels == found.labels) > 0.97
+    assert rule.predict(np.array([[-70.0, 0]]), space.distance).labels[0] == NOISE
 
 
 @pytest.mark.parametrize("method", [Dbscan(), Hdbscan()], ids=lambda method: method.method)

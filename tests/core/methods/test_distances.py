@@ -1,18 +1,11 @@
-from typing import get_args
-
 import numpy as np
 import pytest
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from scipy.spatial.distance import cdist
 from scipy.stats import chi2_contingency
 
-from clusterwise.core.distances.rows import (
-    EUCLIDEAN,
-    RowDistance,
-    RowDistanceName,
-    RowDistanceOptions,
-    learn_distance,
-)
+from clusterwise.core.distances.catalogue import ROW_DISTANCES, AnyRowDistance, RowDistanceOptions
+from clusterwise.core.distances.rows import EUCLIDEAN
 from clusterwise.errors import InputError
 from tests.core.methods.spaces import blobs
 
@@ -39,15 +32,15 @@ def suitable_rows(name, n=150, d=5):
 def test_distances_equal_scipys(name, p, theirs, d):
     rows = suitable_rows(name, d=d)
     expected = cdist(rows, rows, theirs, **{"p": p} if p else {})
-    np.testing.assert_allclose(learn_distance(name, p, rows, ()).matrix(rows), expected, atol=1e-12)
+    np.testing.assert_allclose(ROW_DISTANCES[name].learn(rows, p=p).matrix(rows), expected, atol=1e-12)
 
 
-@pytest.mark.parametrize("name", get_args(RowDistanceName))
+@pytest.mark.parametrize("name", ROW_DISTANCES)
 def test_a_pair_has_the_same_bits_wherever_it_is_computed(name):
     rows = suitable_rows(name)
-    distance = learn_distance(name, 3 if name == "minkowski" else None, rows, ())
+    distance = ROW_DISTANCES[name].learn(rows, p=3)
     matrix = distance.matrix(rows)
-    restored = RowDistance.model_validate_json(distance.model_dump_json())
+    restored = TypeAdapter(AnyRowDistance).validate_json(distance.model_dump_json())
     beside_a_gap = np.vstack([rows, [NAN, *rows[0, 1:]]])
     assert np.array_equal(matrix, matrix.T)
     assert np.array_equal(restored.block(rows, rows[70:73]), matrix[:, 70:73])
@@ -58,12 +51,12 @@ def test_a_pair_has_the_same_bits_wherever_it_is_computed(name):
 def test_chisq_is_the_root_of_the_statistic_for_the_two_rows():
     rows = np.array([[4.0, 0, 1, 0], [2, 5, 9, 0]])
     statistic = chi2_contingency(rows[:, :3], correction=False).statistic
-    assert learn_distance("chisq", None, rows, ()).matrix(rows)[0, 1] == pytest.approx(statistic**0.5)
+    assert ROW_DISTANCES["chisq"].learn(rows, ()).matrix(rows)[0, 1] == pytest.approx(statistic**0.5)
 
 
 def test_gower_averages_over_what_both_rows_answered():
     rows = np.array([[0, -2, 4], [NAN, -1, 4], [2, -3, 4], [1, NAN, 4]])
-    matrix = learn_distance("gower", None, rows, (3, 0, 0)).matrix(rows)
+    matrix = ROW_DISTANCES["gower"].learn(rows, (3, 0, 0)).matrix(rows)
     np.testing.assert_allclose(matrix[np.triu_indices(4, 1)], [0.5, 0.75, 1, 1, 1, 1])
 
 
@@ -76,12 +69,12 @@ def test_gower_averages_over_what_both_rows_answered():
 )  # fmt: skip
 def test_missing_cells_are_skipped_and_the_rest_scaled_up(name, expected):
     new, known = np.array([[1, NAN, 2, 3]]), np.array([[2.0, 50, 4, 6]])
-    assert RowDistance(name=name).block(new, known)[0, 0] == pytest.approx(expected, abs=1e-12)
+    assert ROW_DISTANCES[name]().block(new, known)[0, 0] == pytest.approx(expected, abs=1e-12)
 
 
 def test_someone_who_gives_one_answer_to_everything_is_uncorrelated_with_the_others():
     rows = np.array([[0.1, 0.1, 0.1], [5, 5, 5], [1, 2, 4]])
-    np.testing.assert_allclose(RowDistance(name="pearson").matrix(rows)[0], [0, 0, 1])
+    np.testing.assert_allclose(ROW_DISTANCES["pearson"]().matrix(rows)[0], [0, 0, 1])
 
 
 def test_nearest_takes_the_first_of_equally_near_prototypes():
@@ -102,7 +95,7 @@ def test_nearest_takes_the_first_of_equally_near_prototypes():
 )
 def test_unsuitable_data_are_refused(name, rows, n_levels, words):
     with pytest.raises(InputError, match=words):
-        learn_distance(name, None, np.array(rows, float), n_levels)
+        ROW_DISTANCES[name].learn(np.array(rows, float), n_levels)
 
 
 def test_a_power_is_never_ignored():

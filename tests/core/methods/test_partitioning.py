@@ -130,7 +130,7 @@ def test_a_fit_is_the_same_alone_as_among_other_ks_and_its_rule_gives_it_back(me
     space, _ = space_of(ratings(900, d=5))
     for k, together in method.fit(space, [1, 2, 4, 7], 0, SILENT).items():
         assert np.array_equal(together.labels, fit(method, space, k).labels)
-        assert np.array_equal(together.rule.place(space.items, space.distance).labels, together.labels)
+        assert np.array_equal(together.rule.predict(space.items, space.distance).labels, together.labels)
 
 
 @pytest.mark.parametrize("method", [KMeans(), Pam(), HierarchicalKMeans()], ids=lambda method: method.method)

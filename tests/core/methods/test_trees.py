@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from scipy.cluster import hierarchy
 
-from clusterwise.core.methods.catalogue import RowLinkage
 from clusterwise.core.methods.divisive import Divisive
 from clusterwise.core.methods.kernels.merges import merge_table
-from clusterwise.core.methods.linkage import Linkage
+from clusterwise.core.methods.linkage import Linkage, RowLinkage
 from clusterwise.core.numerics.progress import SILENT
 from clusterwise.errors import LimitError
 from tests.core.methods.spaces import blobs, fit, ratings, same_partition, space_of, with_repeats

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from clusterwise.core.distances.sequences import Dissimilarity
+from clusterwise.core.distances.catalogue import AnySequenceDistance
 
-make = TypeAdapter(Dissimilarity).validate_python
+make = TypeAdapter(AnySequenceDistance).validate_python
 
 
 def align(a, b, substitute, drop, swaps=False):

@@ -1,28 +1,33 @@
 """What the dissimilarities between sequences share."""
 
 from abc import abstractmethod
-from typing import Annotated
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from clusterwise.core.distances.base import Distance
-from clusterwise.types import Array
+from clusterwise.core.panel.sequences import Sequences, lengths_of, widened
+from clusterwise.types import Array, Options
 
-ENDED = -1
-"""The code after the last state of a sequence."""
 Cost = Annotated[float, Field(ge=0, le=1e9)]
+Costs = Literal["constant", "transition_rate"] | Cost | list[list[Cost]] | dict[str, dict[str, Cost]]
 
 
-def lengths_of(codes: Array) -> Array:
-    return np.count_nonzero(codes != ENDED, axis=1)
+class SequenceSettings(Options):
+    """Each is for the dissimilarities that list it in their `settings`."""
 
-
-def widened(codes: Array, width: int) -> Array:
-    """The same sequences as a contiguous int32 array of `width` columns."""
-    if codes.shape[1] < width:
-        codes = np.pad(codes, ((0, 0), (0, width - codes.shape[1])), constant_values=ENDED)
-    return np.ascontiguousarray(codes, dtype=np.int32)
+    q: int = Field(2, ge=1, le=100)
+    """The length of the runs that `qgram`, `cosine` and `jaccard` count."""
+    p: float = Field(0.1, ge=0, le=0.25)
+    """The bonus of `jw` for each of up to four shared first states."""
+    costs: Costs = "constant"
+    """Substitution costs: `constant` (2), another number, `transition_rate`, a matrix in the order of the
+    states, or costs by name such as `{"Low": {"High": 2}}`."""
+    indel: float = Field(1.0, ge=1e-9, le=1e9)
+    """The cost of an insertion or a deletion."""
+    expansion: Cost = 0.5
+    """What `om_spell` charges for each step by which a spell is stretched."""
 
 
 class SequenceDistance(Distance):
@@ -31,6 +36,32 @@ class SequenceDistance(Distance):
     dissimilarity: str
     normalize: bool = False
     """Divide by the length of the longer sequence."""
+
+    settings: ClassVar[tuple[str, ...]] = ()
+    implied_settings: ClassVar[dict[str, Any]] = {}
+    """Those that it has no use for, but that may be spelt out with this value."""
+    is_bounded: ClassVar[bool] = False
+    """Whether it runs from 0 to 1 at any length."""
+
+    @classmethod
+    def check(cls, given: SequenceSettings, alphabet: list[str], n_states: int, length: int) -> None:
+        """Refuse settings that do not suit sequences of these states, the longest being of this length."""
+
+    @classmethod
+    def learn(cls, given: SequenceSettings, sequences: Sequences) -> dict[str, Any]:
+        """Its own fields, for these sequences."""
+        return {setting: getattr(given, setting) for setting in cls.settings}
+
+    @classmethod
+    def details(cls, given: SequenceSettings) -> list[str]:
+        """The settings that a methods section must state."""
+        return [f"{setting} = {getattr(given, setting):g}" for setting in cls.settings]
+
+    def decisions(self, given: SequenceSettings, sequences: Sequences) -> list[str]:
+        return []
+
+    def warnings(self, sequences: Sequences) -> list[str]:
+        return []
 
     @abstractmethod
     def _pairs(self, a: Array, b: Array) -> Array:

@@ -1,6 +1,6 @@
 """Edit distances with unit costs."""
 
-from typing import Any, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from clusterwise.core.numerics.lanes import LANES, lane_table, least, load, spre
 from clusterwise.types import Array
 
 _FAR = 2**29
+_FEW_EDITS = "few edits turn one into the other, so order counts for more than timing"
 
 
 def _as_text(codes: Array) -> list[str]:
@@ -19,16 +20,41 @@ def _as_text(codes: Array) -> list[str]:
 
 
 class BitParallelEdits(SequenceDistance):
-    """Insertions and deletions (`lcs`), with substitutions (`lv`), and with swaps of neighbours (`osa`)."""
-
-    dissimilarity: Literal["lcs", "lv", "osa"]
+    scorer: ClassVar[str]
+    """Its name in `rapidfuzz.distance`."""
 
     def _pairs(self, a: Array, b: Array) -> Array:
-        from rapidfuzz.distance import OSA, Indel, Levenshtein
-        from rapidfuzz.process import cdist
+        from rapidfuzz import distance, process
 
-        scorers: dict[str, Any] = {"lcs": Indel.distance, "lv": Levenshtein.distance, "osa": OSA.distance}
-        return cdist(_as_text(a), _as_text(b), scorer=scorers[self.dissimilarity], dtype=np.float32)
+        scorer = getattr(distance, self.scorer).distance
+        return process.cdist(_as_text(a), _as_text(b), scorer=scorer, dtype=np.float32)
+
+
+class CommonSubsequence(BitParallelEdits):
+    """Insertions and deletions."""
+
+    dissimilarity: Literal["lcs"] = "lcs"
+    title = "longest common subsequence"
+    alike = "they pass through the same states in the same order, whenever that is"
+    scorer = "Indel"
+
+
+class Levenshtein(BitParallelEdits):
+    """Insertions, deletions and substitutions."""
+
+    dissimilarity: Literal["lv"] = "lv"
+    title = "Levenshtein"
+    alike = _FEW_EDITS
+    scorer = "Levenshtein"
+
+
+class StringAlignment(BitParallelEdits):
+    """As `lv`, with swaps of neighbours."""
+
+    dissimilarity: Literal["osa"] = "osa"
+    title = "optimal string alignment"
+    alike = _FEW_EDITS
+    scorer = "OSA"
 
 
 @kernel("f4[:, ::1](i4[:, ::1], i4[:, ::1])")
@@ -79,6 +105,8 @@ class DamerauLevenshtein(SequenceDistance):
     """As `osa`, but swapped states may be edited again."""
 
     dissimilarity: Literal["dl"] = "dl"
+    title = "Damerau–Levenshtein"
+    alike = _FEW_EDITS
 
     def _pairs(self, a: Array, b: Array) -> Array:
         return _damerau(a, b)

@@ -1,17 +1,18 @@
 """Dissimilarities between the counts of runs of q states."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from clusterwise.core.distances.sequences.base import ENDED, SequenceDistance
+from clusterwise.core.distances.sequences.base import SequenceDistance, SequenceSettings
 from clusterwise.core.distances.sequences.columns import length_of
 from clusterwise.core.numerics.kernels import kernel
 from clusterwise.core.numerics.lanes import LANES, lane_table, least, load, spread, store
+from clusterwise.core.panel.sequences import ENDED, Sequences
+from clusterwise.errors import InputError
 from clusterwise.types import Array
 
-_MEASURES = ("qgram", "cosine", "jaccard")
 _QGRAM, _COSINE, _JACCARD = range(3)
 _DENSE_GRAMS = 2**14
 
@@ -78,14 +79,49 @@ def _compare_counts(grams: Array, n_a: int, n_grams: int, measure: int) -> Array
 
 
 class Grams(SequenceDistance):
-    """The sum of differences in counts, one minus their cosine, or the Jaccard distance between the sets.
+    """Sequences shorter than q have no grams: they are at 0 from each other, and share nothing with the rest."""
 
-    Sequences shorter than q have no grams: they are at 0 from each other, and share nothing with the rest.
-    """
-
-    dissimilarity: Literal["qgram", "cosine", "jaccard"]
     q: int = Field(2, ge=1)
+    alike = "they hold the same short runs of states, wherever those fall"
+    settings = ("q",)
+    measure: ClassVar[int]
+
+    @classmethod
+    def check(cls, given: SequenceSettings, alphabet: list[str], n_states: int, length: int) -> None:
+        if given.q > length:
+            raise InputError(
+                f"q is {given.q}, but no sequence is longer than {length}. Lower q.", "trajectories.q"
+            )
+
+    def warnings(self, sequences: Sequences) -> list[str]:
+        if n := np.count_nonzero(sequences.lengths < self.q):
+            return [
+                f"{self.dissimilarity} cannot tell apart the sequences shorter than q = {self.q}: there are {n:,}."
+            ]
+        return []
 
     def _pairs(self, a: Array, b: Array) -> Array:
         grams = _gram_numbers(np.concatenate([a, b]), self.q)
-        return _compare_counts(grams, len(a), int(grams.max()) + 1, _MEASURES.index(self.dissimilarity))
+        return _compare_counts(grams, len(a), int(grams.max()) + 1, self.measure)
+
+
+class GramCounts(Grams):
+    """The sum of the differences in counts."""
+
+    dissimilarity: Literal["qgram"] = "qgram"
+    title = "q-gram"
+    measure = _QGRAM
+
+
+class GramCosine(Grams):
+    dissimilarity: Literal["cosine"] = "cosine"
+    title = "q-gram cosine"
+    measure = _COSINE
+    is_bounded = True
+
+
+class GramJaccard(Grams):
+    dissimilarity: Literal["jaccard"] = "jaccard"
+    title = "q-gram Jaccard"
+    measure = _JACCARD
+    is_bounded = True

@@ -98,6 +98,10 @@ def _jaro_winkler(a: Array, b: Array, n_states: int, p: float) -> Array:
 class JaroWinkler(SequenceDistance):
     dissimilarity: Literal["jw"] = "jw"
     p: float = Field(0.1, ge=0, le=0.25)
+    title = "Jaro–Winkler"
+    alike = "they hold the same states at nearby times, above all at the start"
+    settings = ("p",)
+    is_bounded = True
 
     def _pairs(self, a: Array, b: Array) -> Array:
         return _jaro_winkler(a, b, int(max(a.max(), b.max())) + 1, self.p)

@@ -2,15 +2,17 @@
 
 import math
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from clusterwise.core.distances.sequences.base import ENDED, Cost, SequenceDistance
+from clusterwise.core.distances.sequences.base import Cost, SequenceDistance, SequenceSettings
 from clusterwise.core.distances.sequences.columns import fill_lanes, length_of
+from clusterwise.core.distances.sequences.costs import check_cost_count, given_costs, transition_rate_costs
 from clusterwise.core.numerics.kernels import kernel, subroutine
 from clusterwise.core.numerics.lanes import LANES, lane_table, least, load, most, spread, store, where
+from clusterwise.core.panel.sequences import ENDED, Sequences
 from clusterwise.types import Array
 
 # How many states keep their costs against the lanes at hand, which bounds memory under any alphabet.
@@ -129,10 +131,9 @@ def _match_spells(a: Array, b: Array, costs: Array, other: float, indel: float, 
     return out
 
 
-class OptimalMatching(SequenceDistance):
+class Matching(SequenceDistance):
     """The cheapest insertions, deletions and substitutions that turn one sequence into the other."""
 
-    dissimilarity: Literal["om", "om_spell"]
     costs: list[list[Cost]] = []
     """(states, states) substitution costs."""
     other_cost: Cost = 2.0
@@ -150,9 +151,62 @@ class OptimalMatching(SequenceDistance):
     def _costs(self) -> Array:
         return np.array(self.costs, dtype=np.float64).reshape(len(self.costs), len(self.costs))
 
+    @classmethod
+    def check(cls, given: SequenceSettings, alphabet: list[str], n_states: int, length: int) -> None:
+        if isinstance(given.costs, list | dict):
+            given_costs(given.costs, alphabet, n_states)
+        if given.costs == "transition_rate":
+            check_cost_count(len(alphabet), 1)
+
+    @classmethod
+    def learn(cls, given: SequenceSettings, sequences: Sequences) -> dict[str, Any]:
+        fields: dict[str, Any] = {"indel": given.indel, "expansion": given.expansion}
+        if given.costs == "transition_rate":
+            fields["costs"] = transition_rate_costs(sequences).tolist()
+        elif isinstance(given.costs, list | dict):
+            costs = given_costs(given.costs, sequences.alphabet, sequences.n_states)
+            fields |= {"costs": costs.tolist(), "other_cost": costs.max()}
+        elif given.costs != "constant":
+            fields["other_cost"] = given.costs
+        return fields
+
+    @classmethod
+    def details(cls, given: SequenceSettings) -> list[str]:
+        details = [f"substitution costs {_in_words(given)}", f"indel cost {given.indel:g}"]
+        return [*details, f"expansion cost {given.expansion:g}"] if "expansion" in cls.settings else details
+
+    def decisions(self, given: SequenceSettings, sequences: Sequences) -> list[str]:
+        decisions = [
+            f"Matched with substitution costs {_in_words(given)} and an indel cost of {given.indel:g}."
+        ]
+        if isinstance(given.costs, list):
+            decisions.append("Read the rows and columns of costs in the order of trajectories.states.")
+        return decisions
+
+
+def _in_words(given: SequenceSettings) -> str:
+    if isinstance(given.costs, str):
+        return "of 2" if given.costs == "constant" else "from the transition rates"
+    return "as given" if isinstance(given.costs, list | dict) else f"of {given.costs:g}"
+
+
+class SpellMatching(Matching):
+    dissimilarity: Literal["om_spell"] = "om_spell"
+    title = "spell-based optimal matching"
+    alike = "they have spells of the same states and of similar lengths"
+    settings = ("costs", "indel", "expansion")
+
     def _pairs(self, a: Array, b: Array) -> Array:
-        if self.dissimilarity == "om_spell":
-            return _match_spells(a, b, self._costs, self.other_cost, self.indel, self.expansion)
+        return _match_spells(a, b, self._costs, self.other_cost, self.indel, self.expansion)
+
+
+class OptimalMatching(Matching):
+    dissimilarity: Literal["om"] = "om"
+    title = "optimal matching"
+    alike = "few edits turn one into the other, so order counts for more than timing"
+    settings = ("costs", "indel")
+
+    def _pairs(self, a: Array, b: Array) -> Array:
         # Whole numbers are twice as quick, and equal distances come out equal. An indel dearer than every
         # possible run of substitutions changes no alignment, so it is capped to keep the unit fine.
         width = a.shape[1]

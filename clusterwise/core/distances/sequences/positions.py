@@ -1,18 +1,18 @@
 """Dissimilarities that compare two sequences position by position."""
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
-from clusterwise.core.distances.sequences.base import Cost, SequenceDistance
+from clusterwise.core.distances.sequences.base import Cost, SequenceDistance, SequenceSettings
 from clusterwise.core.distances.sequences.columns import fill_lanes, length_of
+from clusterwise.core.distances.sequences.costs import DHD_CEILING, check_cost_count, timed_costs
 from clusterwise.core.numerics.kernels import kernel
 from clusterwise.core.numerics.lanes import LANES, lane_table, load, spread, store, where
+from clusterwise.core.panel.sequences import Sequences
 from clusterwise.types import Array
-
-DHD_CEILING = 4.0
 
 
 @kernel("f4[:, ::1](i4[:, ::1], i4[:, ::1])")
@@ -67,21 +67,40 @@ def _beyond_prefix(a: Array, b: Array) -> Array:
     return out
 
 
-class Hamming(SequenceDistance):
-    """The number of positions that differ. Having ended counts as a state."""
+class ByPosition(SequenceDistance):
+    alike = "they are in the same state at the same time"
+
+    def decisions(self, given: SequenceSettings, sequences: Sequences) -> list[str]:
+        ended = f"The lengths differ, so {self.dissimilarity} counts having ended as a state."
+        return [ended] if sequences.is_ragged else []
+
+
+class Hamming(ByPosition):
+    """The number of positions that differ."""
 
     dissimilarity: Literal["hamming"] = "hamming"
+    title = "Hamming"
 
     def _pairs(self, a: Array, b: Array) -> Array:
         return _mismatches(a, b)
 
 
-class DynamicHamming(SequenceDistance):
+class DynamicHamming(ByPosition):
     """Hamming, with a cost for each pair of states at each time."""
 
     dissimilarity: Literal["dhd"] = "dhd"
     costs: list[list[list[Cost]]]
     """(times, 1 + states, 1 + states), with having ended first. What is not listed costs 4."""
+    title = "dynamic Hamming"
+    implied_settings = {"costs": "transition_rate"}
+
+    @classmethod
+    def check(cls, given: SequenceSettings, alphabet: list[str], n_states: int, length: int) -> None:
+        check_cost_count(len(alphabet), length)
+
+    @classmethod
+    def learn(cls, given: SequenceSettings, sequences: Sequences) -> dict[str, Any]:
+        return {"costs": timed_costs(sequences).tolist()}
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
@@ -102,6 +121,8 @@ class CommonPrefix(SequenceDistance):
     """|a| + |b| − 2 × the length of the common prefix."""
 
     dissimilarity: Literal["lcp"] = "lcp"
+    title = "longest common prefix"
+    alike = "they begin in the same way, whatever follows"
 
     def _pairs(self, a: Array, b: Array) -> Array:
         return _beyond_prefix(a, b)

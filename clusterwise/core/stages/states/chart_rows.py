@@ -32,7 +32,7 @@ def chart_rows(states: States, observations: pl.DataFrame) -> pl.DataFrame:
     observed = observations[prepared.used[rows]]
     stands_for = (sizes / np.maximum(quotas, 1))[labels[rows] + 1]
     figures = {"weight": prepared.weights[rows] * stands_for}
-    if (probabilities := states.clustering.placement.probabilities) is not None:
+    if (probabilities := states.clustering.prediction.probabilities) is not None:
         figures["certainty"] = probabilities[states.item_of_row[rows]].max(axis=1)
     for prefix, values in (("value", prepared.raw[rows]), ("scaled", prepared.values[rows])):
         figures |= {f"{prefix}_{j + 1}": column for j, column in enumerate(values.T)}

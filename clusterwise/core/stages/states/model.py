@@ -1,20 +1,20 @@
 """A fitted states model as versioned JSON. It is the only way that rows are scored."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
 
-from clusterwise.core.distances.rows import RowDistance
+from clusterwise.core.distances.catalogue import AnyRowDistance
 from clusterwise.core.fitting.clustering import NOISE_LABEL, label_series
-from clusterwise.core.latent.rule import MixtureRule
 from clusterwise.core.methods.base import Label
+from clusterwise.core.methods.catalogue import StatesRule
 from clusterwise.core.numerics.moments import weighted_quantile
 from clusterwise.core.prepare.preparation import Preparation
 from clusterwise.core.prepare.variables import Cells, RecordCells, TableCells
-from clusterwise.core.rules import NOISE, NearestRule, Placement
+from clusterwise.core.rules import NOISE, NearestRule, Prediction
 from clusterwise.core.stages.states.fit import LEFT_OUT, States
 from clusterwise.table.table import Column, Table
 from clusterwise.types import Array, Figure, Options, Record, Stage
@@ -44,14 +44,14 @@ class StatesModel(Options):
     labels: list[Label] = Field(min_length=1)
     id_column: str | None = None
     preparation: Preparation
-    distance: RowDistance
-    rule: Annotated[NearestRule | MixtureRule, Field(discriminator="rule")]
+    distance: AnyRowDistance
+    rule: StatesRule
     far_distance: Figure = None
 
     @classmethod
     def of(cls, states: States) -> "StatesModel":
         clustering = states.clustering
-        spread = weighted_quantile(clustering.placement.distances, clustering.space.weights, FAR_QUANTILE)
+        spread = weighted_quantile(clustering.prediction.distances, clustering.space.weights, FAR_QUANTILE)
         return cls(
             method=clustering.method.method,
             labels=clustering.names,
@@ -77,19 +77,19 @@ class StatesModel(Options):
     def renamed(self, stage: Stage, labels: list[str]) -> Self:
         return self.model_copy(update={"labels": labels}) if stage == "states" else self
 
-    def place(self, cells: Cells) -> tuple[Placement, Array]:
+    def predict(self, cells: Cells) -> tuple[Prediction, Array]:
         """Rows in `cells.faults` get LEFT_OUT. Also gives the (n, d) mask of missing cells."""
         raw, values = self.preparation.read(cells)
         faulty = list(cells.faults)
         values[faulty] = 0
-        placement = self.rule.place(values, self.distance)
-        for row in np.flatnonzero(~np.isfinite(placement.distances)).tolist():
+        prediction = self.rule.predict(values, self.distance)
+        for row in np.flatnonzero(~np.isfinite(prediction.distances)).tolist():
             cells.faults.setdefault(row, "These answers cannot be compared with any cluster.")
         faulty = list(cells.faults)
-        placement.labels[faulty], placement.distances[faulty] = LEFT_OUT, np.nan
-        if placement.probabilities is not None:
-            placement.probabilities[faulty] = np.nan
-        return placement, np.isnan(raw)
+        prediction.labels[faulty], prediction.distances[faulty] = LEFT_OUT, np.nan
+        if prediction.probabilities is not None:
+            prediction.probabilities[faulty] = np.nan
+        return prediction, np.isnan(raw)
 
     def assign(
         self, rows: Sequence[Mapping[str, Any]], columns: Mapping[str, Column] | None = None
@@ -98,16 +98,16 @@ class StatesModel(Options):
         if not rows:
             return []
         cells = RecordCells(rows, columns=columns or {})
-        placement, missing = self.place(cells)
+        prediction, missing = self.predict(cells)
         names, assignments = self.preparation.names, []
         for row, (number, distance) in enumerate(
-            zip(placement.labels.tolist(), placement.distances.tolist(), strict=True)
+            zip(prediction.labels.tolist(), prediction.distances.tolist(), strict=True)
         ):
             if number == LEFT_OUT:
                 assignments.append(Assignment(error=cells.faults[row]))
                 continue
             certain = [float(other == number) for other in range(len(self.labels))]
-            shares = certain if placement.probabilities is None else placement.probabilities[row].tolist()
+            shares = certain if prediction.probabilities is None else prediction.probabilities[row].tolist()
             assignments.append(
                 Assignment(
                     state=NOISE_LABEL if number == NOISE else self.labels[number],
@@ -124,16 +124,16 @@ class StatesModel(Options):
     def score(self, table: Table) -> pl.DataFrame:
         """One row for each of the table's."""
         cells = TableCells(table)
-        placement, _ = self.place(cells)
+        prediction, _ = self.predict(cells)
         has_noise = isinstance(self.rule, NearestRule) and self.rule.reach is not None
-        distances = pl.Series("distance", placement.distances, nan_to_null=True)
-        probabilities = np.empty((0, 0)) if placement.probabilities is None else placement.probabilities.T
+        distances = pl.Series("distance", prediction.distances, nan_to_null=True)
+        probabilities = np.empty((0, 0)) if prediction.probabilities is None else prediction.probabilities.T
         errors = pl.Series("error", dtype=pl.String).clear(table.n_rows)
         return pl.DataFrame(
             [
                 pl.int_range(1, table.n_rows + 1, eager=True).alias("row"),
                 table.ids(self.id_column if self.id_column in table.cells.columns else table.usual("id")),
-                label_series("state", placement.labels, self.labels, has_noise),
+                label_series("state", prediction.labels, self.labels, has_noise),
                 *(
                     pl.Series(f"probability_{i + 1}", p, nan_to_null=True)
                     for i, p in enumerate(probabilities)

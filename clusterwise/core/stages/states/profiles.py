@@ -15,9 +15,9 @@ def observations(states: States) -> pl.DataFrame:
     prepared, clustering = states.prepared, states.clustering
     table, data, n_items = prepared.table, prepared.data, len(clustering.space)
     by_item: dict[str, Array] = {}
-    if (probabilities := clustering.placement.probabilities) is not None:
+    if (probabilities := clustering.prediction.probabilities) is not None:
         by_item = {f"probability_{number + 1}": column for number, column in enumerate(probabilities.T)}
-    by_item["distance"] = (clustering.placement if clustering.fit.rule else clustering.medoids).distances
+    by_item["distance"] = (clustering.prediction if clustering.fit.rule else clustering.medoids).distances
     by_item["silhouette"] = (
         np.full(n_items, np.nan) if clustering.silhouettes is None else clustering.silhouettes
     )

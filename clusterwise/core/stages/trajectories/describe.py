@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from clusterwise.core.distances.sequences.base import ENDED
 from clusterwise.core.fitting.clustering import Clustering
 from clusterwise.core.numerics.kernels import kernel
 from clusterwise.core.numerics.moments import moments
 from clusterwise.core.numerics.sampling import priority_sample
+from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.stages.trajectories.results import Description
 from clusterwise.core.stages.trajectories.tables import Summaries
 from clusterwise.types import Array, generator

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from clusterwise.core.fitting.clustering import Clustering, cluster
+from clusterwise.core.methods.base import Method, OnSequences
 from clusterwise.core.methods.kernels.merges import merge_table
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.sampling import priority_sample
@@ -17,9 +18,8 @@ from clusterwise.core.stages.trajectories.early import early_accuracy
 from clusterwise.core.stages.trajectories.indices import sequence_indices
 from clusterwise.core.stages.trajectories.model import TrajectoryModel
 from clusterwise.core.stages.trajectories.network import MAX_STATES_FOR_PATHS
-from clusterwise.core.stages.trajectories.options import TrajectoryMethod
 from clusterwise.core.stages.trajectories.results import EarlyGuess, TrajectorySolution
-from clusterwise.core.stages.trajectories.space import sequence_space
+from clusterwise.core.stages.trajectories.space import check_settings, sequence_space
 from clusterwise.core.stages.trajectories.tables import Summaries, person_tables
 from clusterwise.types import Array, generator
 
@@ -42,11 +42,13 @@ class Trajectories:
 
 def fit_trajectories(
     sequences: Sequences,
-    method: TrajectoryMethod,
+    method: Method,
     seed: int,
     progress: Progress,
     states_model: StatesModel | None,
 ) -> Trajectories:
+    assert isinstance(method, OnSequences)
+    check_settings(method, sequences.alphabet, sequences.n_states, len(sequences.times))
     found = sequence_space(sequences, method)
     space, item_of_person = found.space, found.item_of_person
     clustering = cluster(

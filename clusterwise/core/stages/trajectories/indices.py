@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from clusterwise.core.distances.sequences.costs import state_code
+from clusterwise.core.methods.base import IndexOptions
 from clusterwise.core.numerics.kernels import kernel
-from clusterwise.core.stages.trajectories.costs import state_code
-from clusterwise.core.stages.trajectories.options import SequenceOptions
 from clusterwise.types import Array
 
 
@@ -31,7 +31,7 @@ def _sums(items: Array, valence: Array, emphasis: Array) -> Array:
     return sums
 
 
-def sequence_indices(items: Array, states: list[str], options: SequenceOptions) -> dict[str, Array]:
+def sequence_indices(items: Array, states: list[str], options: IndexOptions) -> dict[str, Array]:
     """(m,) for each index, over the observed positions: gaps are passed over. NaN where undefined."""
     valence = np.zeros((len(states), 2))
     for column, names in enumerate((options.positive_states, options.negative_states)):

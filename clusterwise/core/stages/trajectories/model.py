@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
 
-from clusterwise.core.distances.sequences import Dissimilarity
-from clusterwise.core.distances.sequences.base import ENDED, lengths_of, widened
+from clusterwise.core.distances.catalogue import AnySequenceDistance
 from clusterwise.core.fitting.clustering import label_series
 from clusterwise.core.methods.base import MAX_K, Label
 from clusterwise.core.panel.alphabet import places_of
@@ -16,6 +15,7 @@ from clusterwise.core.panel.gaps import EMPTY
 from clusterwise.core.panel.grid import MAX_LENGTH
 from clusterwise.core.panel.layout import Layout
 from clusterwise.core.panel.newcomers import Newcomers, from_long, from_wide
+from clusterwise.core.panel.sequences import ENDED, lengths_of, widened
 from clusterwise.core.prepare.variables import Cells, RecordCells, TableCells
 from clusterwise.core.rules import NearestRule
 from clusterwise.core.stages.states.model import Assignment, StatesModel
@@ -54,7 +54,7 @@ class TrajectoryModel(Options):
     """A sequence holds places in this list, its length for a gap, and -1 after the end."""
     states_model: StatesModel | None = None
     """Where the states were estimated."""
-    distance: Dissimilarity
+    distance: AnySequenceDistance
     rule: NearestRule
     medoids: list[
         Annotated[list[Annotated[int, Field(ge=-1, lt=2**31)]], Field(min_length=1, max_length=MAX_LENGTH)]
@@ -168,8 +168,8 @@ class TrajectoryModel(Options):
         labels, distances = np.full(len(codes), EMPTY), np.full(len(codes), np.nan)
         accuracy = np.full(len(codes), np.nan)
         if (whole := finished & (lengths > 0)).any():
-            placement = self.rule.place(widened(codes[whole], medoids.shape[1]), self.distance)
-            labels[whole], distances[whole] = placement.labels, placement.distances
+            prediction = self.rule.predict(widened(codes[whole], medoids.shape[1]), self.distance)
+            labels[whole], distances[whole] = prediction.labels, prediction.distances
         for length in np.unique(lengths[~finished & (lengths > 0)]).tolist():
             group = ~finished & (lengths == length)
             labels[group], to_each = guess_early(

@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from clusterwise.core.distances.sequences.base import ENDED
 from clusterwise.core.fitting.clustering import Clustering, label_series
 from clusterwise.core.panel.moves import Tally, between_states, count_moves, joined
-from clusterwise.core.panel.sequences import Sequences
+from clusterwise.core.panel.sequences import ENDED, Sequences
 from clusterwise.core.stages.trajectories.network import centralities
 from clusterwise.types import Array
 

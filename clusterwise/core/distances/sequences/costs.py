@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from clusterwise.core.distances.sequences.positions import DHD_CEILING
-from clusterwise.core.panel.moves import between_states, count_moves
+from clusterwise.core.panel.moves import Tally, between_states, count_moves
+from clusterwise.core.panel.sequences import Sequences
 from clusterwise.core.panel.times import some_of
-from clusterwise.core.space import Space
 from clusterwise.errors import InputError, LimitError
 from clusterwise.table.cells import key
 from clusterwise.types import Array
 
 MAX_LEARNT_COSTS = 4_000_000
+DHD_CEILING = 4.0
 _FIELD = "trajectories.costs"
 
 
@@ -33,18 +33,23 @@ def check_cost_count(n_states: int, n_times: int) -> None:
         )
 
 
-def transition_rate_costs(space: Space, n_states: int) -> Array:
+def _moves(sequences: Sequences) -> Tally:
+    return count_moves(sequences.items, sequences.distinct.weights, sequences.distinct.counts)
+
+
+def transition_rate_costs(sequences: Sequences) -> Array:
     """2 − P(a→b) − P(b→a)"""
-    moves = between_states(count_moves(space.items, space.weights, space.counts)).by("from", "to")
+    moves, n_states = _moves(sequences), len(sequences.alphabet)
+    moves = between_states(moves).by("from", "to")
     rates = np.zeros((n_states, n_states))
     rates[moves["from"], moves["to"]] = moves.shares("from")
     return np.maximum(2 - (rates + rates.T), 0) * (1 - np.eye(n_states))
 
 
-def timed_costs(space: Space, n_states: int) -> Array:
+def timed_costs(sequences: Sequences) -> Array:
     """(L, 1 + states, 1 + states) 4 − both directions' rates over the step before and the step after."""
-    moves = count_moves(space.items, space.weights, space.counts)
-    rates = np.zeros((space.items.shape[1], n_states + 1, n_states + 1))
+    moves, n_states = _moves(sequences), len(sequences.alphabet)
+    rates = np.zeros((len(sequences.times), n_states + 1, n_states + 1))
     rates[moves["position"], moves["from"] + 1, moves["to"] + 1] = moves.shares("position", "from")
     steps = (rates + rates.transpose(0, 2, 1))[:-1]
     around = np.concatenate([steps[:1], steps]) + np.concatenate([steps, steps[-1:]])
