@@ -7,28 +7,28 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, get_args
 
 import polars as pl
 import psutil
 from pydantic import ValidationError
 
-from clusterwise.analyses import parse_spec
-from clusterwise.analyses.analysis import Analysis, Result
+from clusterwise.analyses import KINDS, parse_spec, run_job
 from clusterwise.analyses.base import Inputs, Limits, Spec
-from clusterwise.analyses.selection.spec import SelectionSpec
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.stages.models import Model
-from clusterwise.errors import InputError, NotFoundError
+from clusterwise.errors import InputError
 from clusterwise.intake import ReadLimits, ReadOptions, read_table, table_from_frame
+from clusterwise.report.charts.pictures import ChartFormat, chart_file
+from clusterwise.report.charts.vega import Units
+from clusterwise.report.export import Format, table_file
+from clusterwise.report.outline import Outline
+from clusterwise.report.page import report_file
+from clusterwise.report.plain import plain_summary
+from clusterwise.report.subject import portable
+from clusterwise.result import Analysis, Result
 from clusterwise.table.table import Table
-from clusterwise.types import Stage
 from clusterwise.validation import complaint, field_path
-
-if TYPE_CHECKING:
-    from clusterwise.report.charts import ChartFormat, Units
-    from clusterwise.report.export import Format
-    from clusterwise.report.subject import Subject
 
 Listener = Callable[[float, str], None]
 
@@ -56,13 +56,11 @@ class Run:
         return self.analysis.tables
 
     @property
-    def models(self) -> Mapping[Stage, Model]:
+    def models(self) -> Mapping[str, Model]:
         return self.analysis.models
 
     def __repr__(self) -> str:
-        from clusterwise.report.plain import plain_summary
-
-        return plain_summary(self.result)
+        return plain_summary(self.outline())
 
     def renamed(self, states: list[str] | None = None, trajectories: list[str] | None = None) -> "Run":
         analysis = self.analysis.renamed("states", states) if states else self.analysis
@@ -70,44 +68,36 @@ class Run:
         return replace(self, analysis=analysis)
 
     def fit(self, candidate: str, progress: Listener | None = None) -> "Run":
-        """Run the job for one row of a selection's grid."""
-        if not isinstance(self.spec, SelectionSpec):
-            raise NotFoundError(f"Only a selection has candidates to fit; this is a {self.spec.kind} job.")
+        """Run the job for one of the candidates that this one compared."""
         return run_spec(self.spec.candidate_spec(self.result, candidate), self.inputs, progress, self.file)
 
     def follow(self, spec: Mapping[str, Any], progress: Listener | None = None) -> "Run":
-        """Run an `outcomes` or `simulation` spec, with this analysis as its `job_id`."""
+        """Run a spec with this analysis as its `job_id`. Its `kind` is `outcomes` by default."""
         with refusing(document := {"kind": "outcomes", **spec, "job_id": LOCAL}):
             parsed = parse_spec(document)
         return run_spec(parsed, Inputs(self.inputs.table, self.spec, self.analysis), progress, self.file)
 
+    def outline(self) -> Outline:
+        """The findings, and the sections of text, tables and charts that the report holds."""
+        return self.spec.outline(self.analysis, self.inputs.source_spec)
+
     def charts(self) -> list[str]:
         """The names of the charts that suit this analysis."""
-        from clusterwise.report.charts import charts_for
+        return [chart.name for _, chart in self.outline().charts()]
 
-        return [chart.name for chart in charts_for(self.result, self.tables.keys())]
-
-    def chart(self, name: str, format: "ChartFormat" = "json", units: "Units" = "standardized") -> bytes:
+    def chart(self, name: str, format: ChartFormat = "json", units: Units = "standardized") -> bytes:
         """A Vega-Lite spec, an SVG or a PNG."""
-        from clusterwise.report.charts import chart_file
-
-        return chart_file(self._subject(), name, format, units)
+        return chart_file(self.outline().chart(name), format, units)
 
     def report(self) -> str:
         """The report, as HTML."""
-        from clusterwise.report.page import report_file
+        return report_file(self.outline()).decode()
 
-        return report_file(self._subject()).decode()
-
-    def save(
-        self, folder: str | os.PathLike[str], format: "Format" = "csv", report: bool = True
-    ) -> list[Path]:
+    def save(self, folder: str | os.PathLike[str], format: Format = "csv", report: bool = True) -> list[Path]:
         """Write the result, the spec, the models, the tables and the report. Returns the files."""
-        from clusterwise.report.export import table_file
-
         files: dict[str, Callable[[], bytes]] = {
             "result.json": partial(_json, self.result.model_dump(mode="json")),
-            "resolved_spec.json": partial(_json, self._subject().portable_spec),
+            "resolved_spec.json": partial(_json, portable(self.spec.model_dump(mode="json"))),
             **{
                 f"{stage}_model.json": partial(_json, m.model_dump(mode="json"))
                 for stage, m in self.models.items()
@@ -124,16 +114,6 @@ class Run:
         for path, content in zip(paths, files.values(), strict=True):
             path.write_bytes(content())
         return paths
-
-    def _subject(self) -> "Subject":
-        from clusterwise.report.subject import Subject
-
-        source = self.inputs.source_spec
-        return Subject(
-            self.analysis,
-            self.spec.model_dump(mode="json"),
-            source.model_dump(mode="json") if source else None,
-        )
 
 
 def analyze(
@@ -160,13 +140,15 @@ def parse_local_spec(given: Mapping[str, Any]) -> Spec:
     data = given.get("data")
     has_states = isinstance(data, Mapping) and (data.get("state") or data.get("sequence_columns"))
     document = {"kind": "trajectories" if has_states or "trajectories" in given else "states", **given}
-    if document["kind"] == "outcomes" or document.get("job_id"):
+    kinds = {get_args(kind.model_fields["kind"].annotation)[0]: kind.model_fields for kind in KINDS}
+    fields = kinds.get(str(document["kind"]), {})
+    if document.get("job_id") or ("job_id" in fields and fields["job_id"].is_required()):
         raise InputError(
             "This spec builds on another job. Run that one, then pass this spec to its `follow`; "
             "on the command line, give --outcomes.",
             "job_id",
         )
-    if document["kind"] != "simulation":
+    if "dataset_id" in fields:
         document["dataset_id"] = LOCAL
     with refusing(document):
         return parse_spec(document)
@@ -185,7 +167,7 @@ def read_file(path: Path, options: ReadOptions) -> tuple[Table, list[str]]:
 def run_spec(spec: Spec, inputs: Inputs, progress: Listener | None, file: Path | None = None) -> Run:
     # A worker gets the resolved spec as JSON. Taking the same path keeps the two results identical.
     resolved = parse_spec(spec.resolve(inputs, Limits(memory_bytes=_memory())).model_dump(mode="json"))
-    return Run(resolved, resolved.run(inputs, Progress(progress)), inputs, file)
+    return Run(resolved, run_job(resolved, inputs, Progress(progress)), inputs, file)
 
 
 def _json(document: Any) -> bytes:

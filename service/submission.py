@@ -43,10 +43,9 @@ def submit(
         if source_id is not None:
             keys.require_owned(connection, workspace_id, "job", source_id)
             source = jobs.get(connection, source_id)
-            # Outcomes often arrive, or are corrected, after the fit.
             dataset_id, version = (
                 source.dataset_id,
-                None if spec.kind == "outcomes" else source.dataset_version,
+                None if spec.reads_latest_data else source.dataset_version,
             )
         elif dataset_id is not None:
             keys.require_owned(connection, workspace_id, "dataset", dataset_id)

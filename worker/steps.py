@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from clusterwise.analyses import parse_spec
+from clusterwise.analyses import parse_spec, run_job
 from clusterwise.compute import compiling
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.store.inputs import StoredInputs
@@ -25,7 +25,7 @@ def run(
     if parts is None and (n_parts := spec.n_parts(inputs)):
         return n_parts
     answers = None if parts is None else [json.loads(part) for part in parts]
-    return Packed.of(job_id, spec.run(inputs, Progress(listener), answers))
+    return Packed.of(job_id, run_job(spec, inputs, Progress(listener), answers))
 
 
 def run_part(document: dict[str, Any], stored: StoredInputs, index: int, listener: Listener) -> str:

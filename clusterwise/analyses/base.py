@@ -1,17 +1,27 @@
-"""What the gateway, the workers and the command line need from any kind of job."""
+"""A kind of job is one class: its options, its run, its result and what it shows."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from importlib.metadata import version
+from typing import Any, ClassVar, Self
 
+import polars as pl
 from pydantic import Field, HttpUrl
 
-from clusterwise.analyses.analysis import Analysis
 from clusterwise.core.numerics.progress import SILENT, Progress
+from clusterwise.core.prepare.rows import counted
+from clusterwise.errors import ConflictError
+from clusterwise.report.names import listed
+from clusterwise.report.outline import Blocks, Bullets, Code, Finding, Heading, Outline, Section, section
+from clusterwise.report.subject import Subject, portable, spec_text
+from clusterwise.result import Analysis, Result
 from clusterwise.table.table import Table
-from clusterwise.types import Options
+from clusterwise.types import Options, Stage
 
 Part = dict[str, Any]
+
+_MAX_NAMED = 60
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,14 @@ class Spec(Options):
     webhook: HttpUrl | None = None
     """Receives the job, signed, when it ends."""
 
+    title: ClassVar[str]
+    """Of its report."""
+    result_type: ClassVar[type[Result]] = Result
+    reads_latest_data: ClassVar[bool] = False
+    """With `job_id`: whether it also needs the dataset as it is now, and not only as that job read it."""
+    computed_tables: ClassVar[Mapping[str, Callable[[Analysis, Table], pl.DataFrame]]] = {}
+    """Tables too large to store, which are made on request."""
+
     @abstractmethod
     def resolve(self, inputs: Inputs, limits: Limits) -> Self:
         """Refuse what can be known before running, and fill in the defaults that depend on the data."""
@@ -57,3 +75,63 @@ class Spec(Options):
     @abstractmethod
     def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
         """The whole job. Given the answers of `run_part`, in order, it uses them and comes out the same."""
+
+    def candidate_spec(self, result: Any, candidate_id: str, stage: Stage | None = None) -> "Spec":
+        """The job that fits one of the candidates that this one compared."""
+        raise ConflictError(f"A job of the kind {self.kind!r} has no candidates to fit.")
+
+    @abstractmethod
+    def findings(self, subject: Subject[Any]) -> list[Finding]:
+        """What was found, in the few sentences that every interface opens with."""
+
+    @abstractmethod
+    def sections(self, subject: Subject[Any]) -> list[Section]:
+        """The text, tables and charts behind the findings."""
+
+    @abstractmethod
+    def methods(self, subject: Subject[Any]) -> list[str]:
+        """What was done, as the sentences of a paper."""
+
+    def outline(self, analysis: Analysis, source: "Spec | None" = None) -> Outline:
+        """`source` is the spec of the job that this one builds on."""
+        subject = Subject[Any](
+            analysis, self.model_dump(mode="json"), source.model_dump(mode="json") if source else None
+        )
+        result = analysis.result
+        decisions = [Bullets(result.decisions)] if result.decisions else []
+        sections = [
+            *self.sections(subject),
+            section("decisions", "What was decided for you", decisions),
+            section("methods", "Methods", self._methods_blocks(subject)),
+        ]
+        return Outline(
+            self.title,
+            _variables_used(result.variables),
+            self.findings(subject),
+            result.warnings,
+            [part for part in sections if part.blocks],
+            subject.palettes,
+        )
+
+    def _methods_blocks(self, subject: Subject[Any]) -> Blocks:
+        program = f"The analysis was run with clusterwise {version('clusterwise')} (seed {self.seed})."
+        yield " ".join(filter(None, [*self.methods(subject), program]))
+        yield Heading("To reproduce it")
+        if subject.source_spec:
+            yield "Run the first spec on the same data, then the second with the id of that job or of its model."
+        elif "dataset_id" in subject.spec:
+            yield (
+                "Save this as spec.json and run “clusterwise run FILE --spec spec.json --out DIR”, or post it to "
+                "/v1/jobs with the dataset_id. Missing codes and corrections of columns belong to the dataset, so "
+                "give those again too."
+            )
+        else:
+            yield "Save this as spec.json and run “clusterwise run --spec spec.json --out DIR”, or post it to /v1/jobs."
+        yield from (Code(spec_text(portable(spec))) for spec in (subject.source_spec, subject.spec) if spec)
+
+
+def _variables_used(names: list[str]) -> str | None:
+    more = [f"{len(names) - _MAX_NAMED:,} more"] if len(names) > _MAX_NAMED else []
+    return (
+        f"Based on {counted(len(names), 'variable')}: {listed(names[:_MAX_NAMED] + more)}." if names else None
+    )

@@ -4,9 +4,9 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from clusterwise.analyses.analysis import Analysis
 from clusterwise.analyses.base import Inputs, Limits, Part, Spec
 from clusterwise.analyses.pipeline import analyze_states, analyze_trajectories
+from clusterwise.analyses.proximity import distance_table
 from clusterwise.core.evidence.results import EvidenceLevel
 from clusterwise.core.methods.catalogue import StatesOptions, TrajectoryOptions
 from clusterwise.core.methods.lpa import Lpa
@@ -15,8 +15,14 @@ from clusterwise.core.prepare.choices import with_roles
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.stages.states.fit import check_states
 from clusterwise.core.stages.trajectories.space import check_sequences
-from clusterwise.errors import InputError
+from clusterwise.errors import InputError, NotFoundError
+from clusterwise.report.methods_text import stage_sentences
+from clusterwise.report.outline import Finding, Section
+from clusterwise.report.stage_sections import stage_findings, stage_sections
+from clusterwise.report.subject import Subject
+from clusterwise.result import Analysis, Result
 from clusterwise.table.table import Table
+from clusterwise.types import Stage
 
 
 class DatasetSpec(Spec):
@@ -31,8 +37,34 @@ class DatasetSpec(Spec):
         return inputs.table
 
 
-class StatesSpec(DatasetSpec):
+class ClusteringSpec(DatasetSpec):
+    """Fits states, trajectories or both."""
+
+    computed_tables = {"distances": distance_table}
+
+    def candidate_spec(self, result: Result, candidate_id: str, stage: Stage | None = None) -> Spec:
+        for own, solution in result.solutions.items():
+            for candidate in solution.candidates:
+                if candidate.id == candidate_id and stage in (None, own):
+                    return self.model_validate(self.model_dump() | {own: candidate.options})
+        raise NotFoundError(
+            f"There is no candidate {candidate_id!r}. They are in the job's candidates table."
+        )
+
+    def findings(self, subject: Subject) -> list[Finding]:
+        return stage_findings(subject)
+
+    def sections(self, subject: Subject) -> list[Section]:
+        return stage_sections(subject)
+
+    def methods(self, subject: Subject) -> list[str]:
+        return stage_sentences(subject)
+
+
+class StatesSpec(ClusteringSpec):
     """Clusters rows."""
+
+    title = "Cluster analysis"
 
     kind: Literal["states"]
     states: StatesOptions = Lpa()
@@ -54,8 +86,10 @@ class StatesSpec(DatasetSpec):
         return analyze_states(self.table(inputs), self.data, self.states, self.evidence, self.seed, progress)
 
 
-class TrajectoriesSpec(DatasetSpec):
+class TrajectoriesSpec(ClusteringSpec):
     """Variables, then states, then sequences, then trajectories. It starts at sequences if the data holds states."""
+
+    title = "Trajectory analysis"
 
     kind: Literal["trajectories"]
     states: StatesOptions | None = None

@@ -1,5 +1,6 @@
-"""The states of a finished job, rebuilt from what it stored."""
+"""A finished job's clusters, rebuilt from what it stored. Follow-ups read its tables only through these."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -28,12 +29,36 @@ class FinishedStates:
     ) -> "FinishedStates":
         prepared, k = prepare(table, data, method.needs), model.rule.k
         labels = cluster_numbers(observations["state"], k)[prepared.used]
-        posteriors = None
-        if method.has_likelihood:
-            posteriors = observations.select(f"probability_{c + 1}" for c in range(k)).to_numpy()[
-                prepared.used
-            ]
-        return cls(prepared, method, model.rule, labels, posteriors)
+        posteriors = _posteriors(observations, k)
+        return cls(
+            prepared, method, model.rule, labels, None if posteriors is None else posteriors[prepared.used]
+        )
+
+
+@dataclass(frozen=True)
+class FinishedTrajectories:
+    """The people who were clustered, in the order of their ids."""
+
+    ids: pl.Series
+    labels: Array
+    weights: Array
+    paths: Array | None
+    """(n, positions) the states, with -1 after a sequence's end. None for a method that needs no states."""
+    posteriors: Array | None
+
+    @classmethod
+    def of(cls, tables: Mapping[str, pl.DataFrame], k: int) -> "FinishedTrajectories":
+        people, paths = tables["subjects"].drop_nulls("trajectory").sort("id"), None
+        if "sequences" in tables:
+            states = pl.col(r"^state_\d+$").to_physical().cast(pl.Int32).fill_null(-1)
+            paths = tables["sequences"].sort("id").select(states).to_numpy()
+        labels = cluster_numbers(people["trajectory"], k)
+        return cls(people["id"], labels, people["weight"].to_numpy(), paths, _posteriors(people, k))
+
+
+def _posteriors(members: pl.DataFrame, k: int) -> Array | None:
+    names = [f"probability_{number + 1}" for number in range(k)]
+    return members.select(names).to_numpy() if names[0] in members else None
 
 
 def cluster_numbers(names: pl.Series, k: int) -> Array:

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from clusterwise.analyses.analysis import Analysis, Result, candidate_table
 from clusterwise.core.evidence.assess import assess_states, assess_trajectories
 from clusterwise.core.evidence.results import EvidenceLevel
 from clusterwise.core.fitting.results import StatesSolution
@@ -17,6 +16,7 @@ from clusterwise.core.stages.states.fit import fit_states
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.core.stages.states.profiles import observations, profiles
 from clusterwise.core.stages.trajectories.fit import fit_trajectories
+from clusterwise.result import Analysis, Result, candidate_table
 from clusterwise.table.table import Table
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from clusterwise.analyses.analysis import Analysis
 from clusterwise.core.prepare.variables import TableCells
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.core.stages.trajectories.model import TrajectoryModel, sequence_distances
 from clusterwise.errors import LimitError, NotFoundError
+from clusterwise.result import Analysis
 from clusterwise.table.table import Table
 
 MAX_ITEMS = 2000

@@ -1,10 +1,16 @@
 """What a job that follows up another can rebuild of it."""
 
-from clusterwise.analyses.base import Inputs
+from clusterwise.analyses.base import Inputs, Spec
 from clusterwise.analyses.clustering import StatesSpec, TrajectoriesSpec
-from clusterwise.analyses.finished import FinishedStates
+from clusterwise.analyses.finished import FinishedStates, FinishedTrajectories
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.errors import InputError
+
+
+class FollowUp(Spec):
+    """A job about another's clusters. If its result has `labels`, it follows when they are renamed."""
+
+    job_id: str
 
 
 def source_spec(inputs: Inputs) -> StatesSpec | TrajectoriesSpec:
@@ -24,3 +30,11 @@ def source_states(inputs: Inputs) -> FinishedStates:
     return FinishedStates.of(
         spec.table(inputs), spec.data, spec.states, model, inputs.source.tables["observations"]
     )
+
+
+def source_trajectories(inputs: Inputs) -> FinishedTrajectories:
+    source_spec(inputs)
+    assert inputs.source
+    if not (solution := inputs.source.result.trajectories):
+        raise InputError("That job fitted no trajectories.", "job_id")
+    return FinishedTrajectories.of(inputs.source.tables, solution.k)

@@ -106,7 +106,7 @@ def run(
         "trajectories.k": _counts(trajectory_k, "--trajectory-k"),
     }
     parsed = local.parse_local_spec(_overridden(_read_spec(spec) if spec else {}, given))
-    if table is None and parsed.kind != "simulation":
+    if table is None and hasattr(parsed, "dataset_id"):
         raise InputError("Name the file to analyse: clusterwise run FILE --out DIR.")
     related = {"outcomes": _columns(outcomes, columns), "covariates": _columns(covariates, columns)}
     related = {field: names for field, names in related.items() if names}

@@ -1,7 +1,7 @@
 """One colour for each cluster, by its place in the order, in every chart and table."""
 
-from clusterwise.analyses.analysis import Result
 from clusterwise.core.fitting.clustering import NOISE_LABEL
+from clusterwise.result import Result
 from clusterwise.types import Stage
 
 Palette = dict[str, str]

@@ -1,12 +1,10 @@
 """The methods paragraph: what was done, in the words of a paper."""
 
-from importlib.metadata import version
-
 from clusterwise.core.evidence.results import Evidence
 from clusterwise.core.evidence.wording import p_text
 from clusterwise.core.fitting.results import Solution
 from clusterwise.core.methods.base import Method
-from clusterwise.core.methods.catalogue import DISTANCES, parse_method, title_of
+from clusterwise.core.methods.catalogue import DISTANCES, parse_method
 from clusterwise.core.prepare.rows import counted
 from clusterwise.report.names import figure, index_name, listed
 from clusterwise.report.subject import Document, Subject
@@ -38,25 +36,16 @@ _VERDICTS = {
 }
 
 
-def methods_paragraph(subject: Subject) -> str:
-    result, parts = subject.result, []
-    if result.states:
-        parts += [*_data(subject), *_clustering(subject, "states")]
-    if result.trajectories:
+def stage_sentences(subject: Subject) -> list[str]:
+    parts = []
+    if subject.result.states:
+        parts += [*data_sentences(subject), *_clustering(subject, "states")]
+    if subject.result.trajectories:
         parts += [*_sequences(subject), *_clustering(subject, "trajectories")]
-    if result.selection:
-        parts += _selection(subject)
-    if result.simulation:
-        parts += _simulation(subject)
-    if result.kind == "outcomes":
-        parts += _outcomes(subject)
-    parts.append(
-        f"The analysis was run with clusterwise {version('clusterwise')} (seed {subject.spec['seed']})."
-    )
-    return " ".join(filter(None, parts))
+    return parts
 
 
-def _data(subject: Subject) -> list[str]:
+def data_sentences(subject: Subject) -> list[str]:
     result, data = subject.result, subject.spec["data"]
     named = f" ({listed(result.variables)})" if len(result.variables) <= MAX_NAMED else ""
     of_all = f" of {result.n_rows:,}" if result.n_used != result.n_rows else ""
@@ -68,11 +57,11 @@ def _data(subject: Subject) -> list[str]:
         (f"Variables were standardized within {within}." if within else _SCALING.get(scaling, ""))
         * has_numbers,
         _MISSING.get(data["missing"], ""),
-        _weights(data),
+        weight_sentence(data),
     ]
 
 
-def _weights(data: Document) -> str:
+def weight_sentence(data: Document) -> str:
     return f"Cases were weighted by the variable {data['weight']}." if data["weight"] else ""
 
 
@@ -86,11 +75,11 @@ def _sequences(subject: Subject) -> list[str]:
         f"Gaps inside a sequence were {_GAPS[data['gaps']]}."
         if found.gap_state or data["gaps"] in ("carry", "close", "drop")
         else "",
-        "" if subject.result.states else _weights(data),
+        "" if subject.result.states else weight_sentence(data),
     ]
 
 
-def _method(method: Method, distance: str | None = None) -> str:
+def method_phrase(method: Method, distance: str | None = None) -> str:
     on = f" on {DISTANCES[method.stage][distance].title} distances" if distance else ""
     details = method.details()
     return f"{method.title}{on}" + (f" ({', '.join(details)})" if details else "")
@@ -119,7 +108,7 @@ def _clustering(subject: Subject, stage: Stage) -> list[str]:
         "Rows were grouped into states" if stage == "states" else "Sequences were grouped into trajectories"
     )
     return [
-        f"{things} by {_method(method, solution.distance)}.",
+        f"{things} by {method_phrase(method, solution.distance)}.",
         f"{choice}{_fit(solution)}.",
         *_evidence(solution.evidence),
     ]
@@ -164,61 +153,4 @@ def _evidence(evidence: Evidence | None) -> list[str]:
     if ratios := evidence.likelihood_ratio:
         tests = [f"{t.k} against {t.k - 1} classes, {p_text(t.p)}" for t in ratios.tests]
         parts.append(f"Bootstrap likelihood-ratio tests gave: {'; '.join(tests)}.")
-    return parts
-
-
-def _selection(subject: Subject) -> list[str]:
-    selection = subject.result.selection
-    assert selection
-    methods = list(
-        dict.fromkeys(title_of(selection.stage, candidate.method) for candidate in selection.candidates)
-    )
-    criteria = sorted({index_name(criterion) for criterion in selection.criteria.values()})
-    return [
-        *(_data(subject) if subject.result.variables else [_weights(subject.spec["data"])]),
-        f"We compared {counted(len(selection.candidates), 'solution')} for the {selection.stage}, from "
-        f"{listed(methods)}.",
-        f"Within each method and distance, the best eligible one was found by {' or '.join(criteria)}."
-        * bool(criteria),
-    ]
-
-
-def _simulation(subject: Subject) -> list[str]:
-    found = subject.result.simulation
-    assert found
-    source = "like the fitted states" if subject.spec["job_id"] else "from the design given below"
-    return [
-        f"At n = {listed([f'{size.n:,}' for size in found.sizes])}, we simulated {found.replicates:,} data sets with "
-        f"{counted(found.k, 'cluster')}, {source}, and as many with none.",
-        f"Each was analysed by {_method(parse_method('states', subject.spec['states']))}.",
-        "We recorded how often the number of clusters was recovered, the adjusted Rand index with the true "
-        "memberships, and how often a test against cluster-free data found separated groups.",
-    ]
-
-
-def _outcomes(subject: Subject) -> list[str]:
-    result, parts = subject.result, []
-    if outcomes := result.outcomes:
-        is_corrected = any(outcome.correction == "bch" for outcome in outcomes.values())
-        how = (
-            "with the BCH correction for misclassification"
-            if is_corrected
-            else "taking the memberships as known"
-        )
-        crossed = f", and crossed with {subject.spec['by']}" if subject.spec["by"] else ""
-        parts.append(
-            f"We compared {listed(list(outcomes))} between the {len(result.labels or [])} {subject.spec['stage']}, "
-            f"{how}{crossed}."
-        )
-        if folds := next((outcome.worth_it.folds for outcome in outcomes.values() if outcome.worth_it), None):
-            parts.append(
-                f"Prediction from the clusters was set against prediction from the variables by {folds}-fold "
-                "cross-validation."
-            )
-    if covariates := result.covariates:
-        how = "with the three-step correction for misclassification" * (covariates.correction != "none")
-        parts.append(
-            f"Membership was related to {listed(list(covariates.p))} by multinomial logistic regression "
-            f"{how or 'on the assigned clusters'} (n = {covariates.n:,})."
-        )
     return parts

@@ -1,25 +1,21 @@
-"""A result as a screenful of text."""
+"""An outline as a screenful of text: its findings, its key tables and its warnings."""
 
 import textwrap
 
-from clusterwise.analyses.analysis import Result
-from clusterwise.core.fitting.clustering import NOISE_LABEL
-from clusterwise.core.fitting.results import Solution
-from clusterwise.report.findings import findings, solutions
+from clusterwise.report.outline import Outline, TextTable
 
 _WIDTH = 100
+_MAX_CELL = 70
 
 
-def plain_summary(result: Result) -> str:
-    blocks = []
-    for finding in findings(result):
-        lines = [f"{finding.title}. {finding.headline}." if finding.headline else f"{finding.title}."]
-        lines += [_wrapped(paragraph) for paragraph in finding.paragraphs]
-        if finding.stage:
-            lines += ["", *_cluster_lines(solutions(result)[finding.stage])]
-        blocks.append("\n".join(lines))
-    if result.warnings:
-        blocks.append("\n".join(_wrapped(f"Warning: {warning}", "") for warning in result.warnings))
+def plain_summary(outline: Outline) -> str:
+    blocks = [_wrapped(outline.variables, "")] if outline.variables else []
+    for finding in outline.findings:
+        title = f"{finding.title}. {finding.headline}." if finding.headline else f"{finding.title}."
+        blocks.append("\n".join([title, *map(_wrapped, finding.paragraphs)]))
+    blocks += [_aligned(table) for table in outline.tables() if table.is_key]
+    if outline.warnings:
+        blocks.append("\n".join(_wrapped(f"Warning: {warning}", "") for warning in outline.warnings))
     return "\n\n".join(blocks)
 
 
@@ -27,14 +23,12 @@ def _wrapped(paragraph: str, indent: str = "  ") -> str:
     return textwrap.fill(paragraph, _WIDTH, initial_indent=indent, subsequent_indent="  ")
 
 
-def _cluster_lines(solution: Solution) -> list[str]:
-    stability = solution.evidence.stability if solution.evidence else None
-    ratings = stability.ratings if stability else [None] * solution.k
-    rows = list(zip(solution.labels, solution.sizes, solution.shares, ratings, strict=True))
-    if solution.n_noise:
-        rows.append((NOISE_LABEL, solution.n_noise, 1 - sum(solution.shares), None))
-    width = max(len(label) for label, *_ in rows)
-    return [
-        f"  {label:<{width}} {size:>10,} {share:>7.1%}  {rating or ''}".rstrip()
-        for label, size, share, rating in rows
-    ]
+def _aligned(table: TextTable) -> str:
+    columns = []
+    for place, head in enumerate(table.columns):
+        texts = [cell.text for cell in (head, *(row.cells[place] for row in table.rows))]
+        texts = [text if len(text) <= _MAX_CELL else f"{text[: _MAX_CELL - 1]}…" for text in texts]
+        align = "<" if head.is_prose or place == 0 else ">"
+        columns.append([f"{text:{align}{max(map(len, texts))}}" for text in texts])
+    lines = [f"  {'  '.join(line)}".rstrip() for line in zip(*columns, strict=True)]
+    return "\n".join([table.title, *lines] if table.title else lines)

@@ -1,32 +1,37 @@
-"""What a chart or a report is about."""
+"""What a section or a chart is about."""
 
+import json
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Generic, TypeVar, cast
 
 import polars as pl
 
-from clusterwise.analyses.analysis import Analysis, Result
 from clusterwise.core.fitting.results import Solution
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.report.colours import Palette, palette, palettes
+from clusterwise.result import Analysis, Result
 from clusterwise.types import Stage
 
 Document = dict[str, Any]
+OwnResult = TypeVar("OwnResult", bound=Result, covariant=True)
 
 UNREAD_TABLES = ("observations",)
-"""No chart reads these, as they grow with the data."""
+"""No section reads these, as they grow with the data."""
 
 
 @dataclass(frozen=True)
-class Subject:
+class Subject(Generic[OwnResult]):
+    """A finished job."""
+
     analysis: Analysis
     spec: Document
     source_spec: Document | None = None
     """That of the job which this one builds on."""
 
     @property
-    def result(self) -> Result:
-        return self.analysis.result
+    def result(self) -> OwnResult:
+        return cast(OwnResult, self.analysis.result)
 
     @property
     def states_model(self) -> StatesModel:
@@ -38,19 +43,21 @@ class Subject:
         return self.analysis.tables[name]
 
     def solution(self, stage: Stage) -> Solution:
-        return getattr(self.result, stage)
+        return self.result.solutions[stage]
 
     def colours(self, stage: Stage) -> Palette:
-        return palettes(self.result)[stage]
+        return self.palettes[stage]
 
-    @property
-    def outcome_colours(self) -> Palette:
-        """Of the clusters that an outcomes job compares."""
-        return palette(self.result.labels or [], self.spec["stage"])
+    @cached_property
+    def palettes(self) -> dict[Stage, Palette]:
+        """Of the clusters that the job made, or else of those that it follows up."""
+        stage: Stage = self.spec.get("stage") or "states"
+        return {stage: palette(self.result.labels, stage)} if self.result.labels else palettes(self.result)
 
-    @property
-    def portable_spec(self) -> Document:
-        return portable(self.spec)
+
+def staged(stage: Stage, name: str) -> str:
+    """The name of a table or chart that either stage may have."""
+    return name if stage == "states" else f"trajectory_{name}"
 
 
 def portable(spec: Document) -> Document:
@@ -65,3 +72,13 @@ def _set_parts(options: Document) -> Document:
         return _set_parts(value) if name in ("data", "states", "trajectories") else value
 
     return {name: tidied(name, value) for name, value in options.items() if value not in (None, [], {})}
+
+
+def spec_text(value: Any, indent: str = "") -> str:
+    """JSON with a line for each option, as one for each of a hundred variables would fill pages."""
+    if not isinstance(value, dict) or len(indent) > 2:
+        return json.dumps(value, ensure_ascii=False)
+    lines = [
+        f"{indent}  {json.dumps(name)}: {spec_text(part, indent + '  ')}" for name, part in value.items()
+    ]
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"

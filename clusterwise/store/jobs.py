@@ -137,7 +137,7 @@ def restart_follow_ups(connection: Connection, job_id: str) -> None:
     _restart(connection, (jobs.c.source_id == job_id) & (jobs.c.kind != "simulation"))  # it names no cluster
 
 
-def finished_outcomes(connection: Connection, job_id: str) -> Sequence[Row[Any]]:
-    """The outcomes jobs that follow this one up."""
-    found = select(jobs).filter_by(source_id=job_id, kind="outcomes", status="succeeded")
+def finished_follow_ups(connection: Connection, job_id: str) -> Sequence[Row[Any]]:
+    """The jobs that build on this one."""
+    found = select(jobs).filter_by(source_id=job_id, status="succeeded")
     return connection.execute(found.order_by(jobs.c.id)).all()

@@ -1,7 +1,7 @@
 """What a finished job leaves: its result, tables and models, and the reports made from them."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +9,14 @@ import polars as pl
 from pydantic_core import from_json
 from sqlalchemy import Connection, Row, bindparam, select
 
-from clusterwise.analyses.analysis import Analysis, Result
+from clusterwise.analyses import JobResult
 from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.errors import ConflictError
+from clusterwise.result import Analysis
 from clusterwise.store import jobs as job_store
 from clusterwise.store import models as model_store
 from clusterwise.store.database import database, upsert
 from clusterwise.store.schema import jobs, models, renderings, result_tables, results
-from clusterwise.types import Stage
 
 _DOCUMENT = select(results.c.document).where(results.c.job_id == bindparam("job_id"))
 
@@ -39,6 +39,9 @@ class _Tables(Mapping[str, pl.DataFrame]):
             self._frames[name] = pl.read_parquet(self._parquet[name])
         return self._frames[name]
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._parquet
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._parquet)
 
@@ -56,7 +59,7 @@ class Packed:
 
     result: str
     tables: dict[str, bytes]
-    models: dict[Stage, str]
+    models: dict[str, str]
 
     @classmethod
     def of(cls, job_id: str, analysis: Analysis) -> "Packed":
@@ -72,7 +75,7 @@ class Packed:
 
     def analysis(self) -> Analysis:
         parsed = {stage: model_store.parse(document) for stage, document in self.models.items()}
-        return Analysis(Result.model_validate_json(self.result), _Tables(self.tables), parsed)
+        return Analysis(JobResult.model_validate_json(self.result), _Tables(self.tables), parsed)
 
 
 def _summary(result: dict[str, Any]) -> dict[str, Any] | None:
@@ -135,9 +138,10 @@ def table(connection: Connection, job_id: str, name: str) -> bytes | None:
     return connection.scalar(select(result_tables.c.parquet).filter_by(job_id=job_id, name=name))
 
 
-def load(connection: Connection, job_id: str) -> Packed:
-    """Raises ConflictError, with the reason, unless the job has succeeded."""
+def load(connection: Connection, job_id: str, without: Collection[str] = ()) -> Packed:
+    """Raises ConflictError, with the reason, unless the job has succeeded. `without` names tables to skip."""
     tables = select(result_tables.c.name, result_tables.c.parquet).filter_by(job_id=job_id)
+    tables = tables.where(result_tables.c.name.not_in(without))
     fitted = select(models.c.stage, models.c.document).filter_by(job_id=job_id)
     return Packed(
         document(connection, job_id),

@@ -2,9 +2,17 @@
 
 from collections.abc import Callable
 
+from pydantic import TypeAdapter
+
+from clusterwise.analyses import parse_spec
 from clusterwise.report.charts import pictures
-from clusterwise.report.subject import Document, Subject
+from clusterwise.report.charts.pictures import ChartFormat
+from clusterwise.report.charts.vega import Units
+from clusterwise.report.outline import Outline
+from clusterwise.report.subject import Document
 from clusterwise.store.results import Packed
+
+OUTLINE = TypeAdapter(Outline)
 
 
 def warm_up() -> None:
@@ -12,5 +20,15 @@ def warm_up() -> None:
     pictures.svg({"mark": "point"})
 
 
-def drawn(draw: Callable[[Subject], bytes], packed: Packed, spec: Document, source: Document | None) -> bytes:
-    return draw(Subject(packed.analysis(), spec, source))
+def rendered(
+    render: Callable[[Outline], bytes], packed: Packed, spec: Document, source: Document | None
+) -> bytes:
+    return render(parse_spec(spec).outline(packed.analysis(), parse_spec(source) if source else None))
+
+
+def as_json(outline: Outline) -> bytes:
+    return OUTLINE.dump_json(outline)
+
+
+def chart(name: str, format: ChartFormat, units: Units, outline: Outline) -> bytes:
+    return pictures.chart_file(outline.chart(name), format, units)

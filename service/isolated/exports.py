@@ -1,12 +1,15 @@
 """Builds tables and files from stored bytes. These functions may run in a subprocess."""
 
+from collections.abc import Callable
+
 import polars as pl
 
-from clusterwise.analyses.proximity import distance_table
 from clusterwise.report.export import with_own_columns, workbook
+from clusterwise.result import Analysis
 from clusterwise.store import models
 from clusterwise.store.datasets import Snapshot
 from clusterwise.store.results import Packed
+from clusterwise.table.table import Table
 from service.isolated.tables import View
 
 
@@ -18,8 +21,10 @@ def stored_table(view: View, parquet: bytes, dataset: Snapshot | None, id_column
     return view.render(with_own_columns(pl.read_parquet(parquet), table, id_column).lazy(), table)
 
 
-def distances(view: View, packed: Packed, dataset: Snapshot) -> bytes:
-    return view.render(distance_table(packed.analysis(), dataset.table()).lazy())
+def computed_table(
+    view: View, compute: Callable[[Analysis, Table], pl.DataFrame], packed: Packed, dataset: Snapshot
+) -> bytes:
+    return view.render(compute(packed.analysis(), dataset.table()).lazy())
 
 
 def whole_result(packed: Packed) -> bytes:

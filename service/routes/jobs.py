@@ -9,13 +9,11 @@ from fastapi import Body, Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from clusterwise.analyses import JobSpec, parse_spec
-from clusterwise.analyses.analysis import Result
-from clusterwise.analyses.selection.spec import SelectionSpec
-from clusterwise.errors import ConflictError
+from clusterwise.analyses import JobResult, JobSpec, parse_spec
 from clusterwise.store import jobs, results
 from clusterwise.store.database import database
 from clusterwise.store.records import Job, Status
+from clusterwise.types import Stage
 from service.background import upkeep
 from service.background.watching import read_job, watcher
 from service.http.access import Access, Credentials
@@ -66,13 +64,12 @@ async def submit_job(
     return await _accept(create, wait, request, response)
 
 
-def _submit_candidate(workspace_id: str, job_id: str, candidate_id: str, once: Idempotency) -> Job:
+def _submit_candidate(
+    workspace_id: str, job_id: str, candidate_id: str, stage: Stage | None, once: Idempotency
+) -> Job:
     with database().read() as connection:
         job, document = jobs.get(connection, job_id), results.document(connection, job_id)
-    spec = parse_spec(job.spec)
-    if not isinstance(spec, SelectionSpec):
-        raise ConflictError(f"Only a selection job has candidates to fit; this is a {job.kind} job.")
-    chosen = spec.candidate_spec(Result.model_validate_json(document), candidate_id)
+    chosen = parse_spec(job.spec).candidate_spec(JobResult.model_validate_json(document), candidate_id, stage)
     options = chosen.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     given = (job.given_spec or options) | {"kind": chosen.kind, chosen.kind: options[chosen.kind]}
     if chosen.kind == "trajectories" and isinstance(given.get("states"), list):
@@ -89,9 +86,10 @@ async def fit_candidate(
     wait: Wait,
     request: Request,
     response: Response,
+    stage: Annotated[Stage | None, Query(description="Needed only where both stages have that id.")] = None,
 ) -> Job:
-    """Queue the job for one row of a selection's grid, on the same version of the dataset."""
-    create = partial(_submit_candidate, caller.workspace_id, job_id, candidate_id, once)
+    """Queue the job that fits one of this job's candidates, on the same version of the dataset."""
+    create = partial(_submit_candidate, caller.workspace_id, job_id, candidate_id, stage, once)
     return await _accept(create, wait, request, response)
 
 

@@ -5,13 +5,13 @@ from typing import Any
 from fastapi import Response
 from sqlalchemy import Connection, Row
 
-from clusterwise.analyses.analysis import Result
+from clusterwise.analyses import JobResult, parse_spec
 from clusterwise.core.methods.base import Label
 from clusterwise.errors import InputError, NotFoundError
 from clusterwise.report.export import MEDIA_TYPES
 from clusterwise.store import datasets, jobs, results
 from clusterwise.store.database import database
-from clusterwise.types import Options, Record
+from clusterwise.types import Options, Record, Stage
 from service.http.routing import api_router
 from service.isolated import exports
 from service.isolated.isolation import isolated
@@ -31,7 +31,7 @@ class Labels(Options):
     trajectories: list[Label] | None = None
 
 
-@router.get("/jobs/{job_id}/result", response_model=Result)
+@router.get("/jobs/{job_id}/result", response_model=JobResult)
 def get_result(job_id: str) -> Response:
     with database().read() as connection:
         return Response(results.document(connection, job_id), media_type="application/json")
@@ -39,8 +39,7 @@ def get_result(job_id: str) -> Response:
 
 def _table_names(connection: Connection, job: Row[Any]) -> list[str]:
     results.require_succeeded(job)
-    computed = ["distances"] if job.kind in ("states", "trajectories") else []
-    return sorted(results.table_names(connection, job.id) + computed)
+    return sorted([*results.table_names(connection, job.id), *parse_spec(job.spec).computed_tables])
 
 
 @router.get("/jobs/{job_id}/tables")
@@ -63,7 +62,9 @@ def get_table(job_id: str, name: str, view: TableView, include: Include = None) 
         packed = results.load(connection, job_id) if parquet is None else None
     id_column = (job.spec.get("data") or {}).get("id")
     if parquet is None:
-        content = isolated(exports.distances, view, packed, dataset)
+        content = isolated(
+            exports.computed_table, view, parse_spec(job.spec).computed_tables[name], packed, dataset
+        )
     elif include or view.format in ("xlsx", "sav"):  # these take much memory, or hold the GIL
         content = isolated(exports.stored_table, view, parquet, dataset, id_column)
     else:
@@ -83,9 +84,9 @@ def get_workbook(job_id: str) -> Response:
     return download(isolated(exports.whole_result, packed), job_id, "xlsx")
 
 
-@router.patch("/jobs/{job_id}/labels", response_model=Result)
+@router.patch("/jobs/{job_id}/labels", response_model=JobResult)
 def rename_clusters(job_id: str, labels: Labels) -> Response:
-    """Rename clusters in the result, tables, charts, report, models and outcomes, with no refit."""
+    """Rename clusters in the result, tables, charts, report, models and follow-ups, with no refit."""
     if labels.states is None and labels.trajectories is None:
         raise InputError("Give new labels for `states`, `trajectories` or both.")
     with database().read() as connection:
@@ -99,8 +100,10 @@ def rename_clusters(job_id: str, labels: Labels) -> Response:
     with database().write() as connection:
         jobs.restart_follow_ups(connection, job_id)
         results.replace(connection, job, packed)
-        for follow_up in jobs.finished_outcomes(connection, job_id):
-            names = getattr(analysis.result, follow_up.spec["stage"]).labels
-            renamed = results.load(connection, follow_up.id).analysis().following(names)
-            results.replace(connection, follow_up, results.Packed.of(follow_up.id, renamed))
+        for follow_up in jobs.finished_follow_ups(connection, job_id):
+            own = results.load(connection, follow_up.id).analysis()
+            stage: Stage = follow_up.spec.get("stage") or "states"
+            if own.result.labels:
+                renamed = own.following(stage, analysis.result.solutions[stage].labels)
+                results.replace(connection, follow_up, results.Packed.of(follow_up.id, renamed))
     return Response(packed.result, media_type="application/json")

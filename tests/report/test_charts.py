@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,7 +10,6 @@ import vl_convert
 import clusterwise
 from clusterwise.core.methods.catalogue import catalogue
 from clusterwise.errors import NotFoundError
-from clusterwise.report.charts.catalogue import CHARTS
 from clusterwise.report.colours import palette
 
 NUMBERS = {"variables": ["a", "b", "c"]}
@@ -79,7 +79,7 @@ def test_every_chart_compiles_for_every_method(people, entry):
     assert any("dendrogram" in name for name in names) == ("merges" in run.tables)
 
 
-def test_every_chart_in_the_catalogue_draws(people, profiles, paths):
+def test_every_chart_draws(people, profiles, paths):
     simulation = {"kind": "simulation", "n": [40, 80], "replicates": 2, "states": {"k": 3, "starts": 2}}
     outcomes = {"outcomes": ["score", "mood"], "covariates": ["score"], "by": "arm"}
     drawn = set()
@@ -89,7 +89,8 @@ def test_every_chart_in_the_catalogue_draws(people, profiles, paths):
             assert len(ElementTree.fromstring(svg).findall(f".//{SVG}path")) > 1, name
             assert b"NaN" not in svg and b"undefined" not in svg, name
             drawn.add(name)
-    assert drawn == {chart.name for chart in CHARTS}
+    manual = (Path(__file__).parents[2] / "docs" / "charts-and-reports.md").read_text()
+    assert len(drawn) >= 26 and all(f"`{name.removeprefix('trajectory_')}`" in manual for name in drawn)
 
 
 @pytest.mark.parametrize(

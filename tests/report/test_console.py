@@ -86,7 +86,7 @@ def test_from_upload_to_download(page, server, api, people, markup, tmp_path):
     expect(page.locator("[data-field='states.k'] + [role=alert]")).to_contain_text("100")
     page.get_by_label("Number of states").fill("2-4")
     press(page, "Compare candidates first")
-    arrive(page, "The candidates")
+    arrive(page, "Comparison of candidates")
 
     # The curl command makes the same job, whatever the columns are called.
     shell = {"env": os.environ | {"CLUSTERWISE_API_KEY": server.key, "no_proxy": "*"}, "capture_output": True}
@@ -95,7 +95,8 @@ def test_from_upload_to_download(page, server, api, people, markup, tmp_path):
     assert again["spec"]["data"]["variables"] == markup
 
     press(page, "Fit kmeans-euclidean-k3")
-    arrive(page, "What was found")
+    arrive(page, "Cluster analysis")
+    expect(page.get_by_text("Based on 3 variables")).to_contain_text(markup[0])
     expect(page.locator(".verdict")).to_contain_text("At least two separated groups")
     for number, label in enumerate(markup, 1):
         page.get_by_label(f"Name of State {number}").fill(label)
@@ -157,10 +158,10 @@ def test_an_example_by_keyboard_in_a_narrow_window(page, server):
         ("button", "Run the analysis"),
     ):
         use(role, name)
-    arrive(page, "What was found")
+    arrive(page, "Trajectory analysis")
     expect(page.get_by_label("Name of Disengaged")).to_be_visible()
     use("tab", "States")
-    for _ in range(3):
+    for _ in range(2):
         page.keyboard.press("ArrowLeft")
     expect(page.get_by_role("tab", name="Score")).to_be_focused()
     tab_to(page, page.get_by_label("views"))

@@ -69,7 +69,7 @@ def test_a_signed_link_opens_them_without_a_key(server, api, job):
 
 def test_the_report_leads_with_the_verdict_and_needs_nothing_else(api, job):
     report, states = report_of(api, job), api.result(job)["states"]
-    assert sections(report) == ["findings", "states", "comparison", "evidence", "decisions", "methods"]
+    assert sections(report) == ["findings", "states", "selection", "evidence", "decisions", "methods"]
     assert report.index(states["evidence"]["headline"]) < report.index("<svg")
     assert f"BIC = {states['fit']['bic']:,.1f}" in report
     assert report.count("<svg") >= 6
@@ -85,7 +85,7 @@ def test_every_kind_of_job_has_a_report(api, job, dataset):
     known_states = {"dataset_id": dataset, "data": {"id": "id", "time": "week", "state": "mood"}}
     kinds = {
         "trajectories": {"kind": "trajectories", **known_states},
-        "comparison": {"kind": "selection", **known_states},
+        "selection": {"kind": "selection", **known_states},
         "outcomes": {"kind": "outcomes", "job_id": job["id"], "outcomes": ["score"], "covariates": ["arm"]},
         "simulation": {"kind": "simulation", "job_id": job["id"], "n": 60, "replicates": 2},
     }

@@ -159,7 +159,8 @@ def test_a_candidate_is_fitted_on_the_data_that_its_grid_saw(api):
     assert api.result(api.run(job["given_spec"]))["states"]["k"] == 3
     assert (result["n_rows"], result["states"]["fit"]["silhouette"]) == (90, row["silhouette"])
     problem(api.post(f"/v1/jobs/{grid['id']}/candidates/none/fit"), 404)
-    problem(api.post(f"/v1/jobs/{job['id']}/candidates/{row['candidate']}/fit"), 409)
+    again = api.wait(api.post(f"/v1/jobs/{job['id']}/candidates/{row['candidate']}/fit").json())
+    assert again["spec"] == job["spec"]
 
 
 def test_a_large_dataset_is_checked_like_a_small_one(api):

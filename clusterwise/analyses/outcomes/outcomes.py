@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from clusterwise.analyses.analysis import Analysis, Result
 from clusterwise.analyses.outcomes.covariates import Predictors, covariate_table, regress
 from clusterwise.analyses.outcomes.means import Cells, cell_means
 from clusterwise.analyses.outcomes.members import Measure, Members
 from clusterwise.analyses.outcomes.membership import Refit, refits
+from clusterwise.analyses.outcomes.result import OutcomesResult
 from clusterwise.analyses.outcomes.worth_it import compare_predictors
 from clusterwise.core.evidence.results import ClusterFigures, Interaction, Outcome
 from clusterwise.core.evidence.wording import ALPHA, p_text
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.errors import InputError, LimitError
+from clusterwise.result import Analysis
 
 MOST_ESTIMATES = 600
 
@@ -93,7 +94,7 @@ def answer(
     covariates = regress(questions.predictors, membership, found) if questions.predictors else None
     if covariates:
         tables["covariates"] = covariate_table(covariates, labels)
-    result = Result(
+    result = OutcomesResult(
         kind="outcomes",
         n_used=len(membership.labels),
         decisions=[*members.decisions, uncertainty],

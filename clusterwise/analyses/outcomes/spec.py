@@ -4,27 +4,34 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from clusterwise.analyses.analysis import Analysis
-from clusterwise.analyses.base import Inputs, Limits, Part, Spec
+from clusterwise.analyses.base import Inputs, Limits, Part
+from clusterwise.analyses.outcomes import sections
 from clusterwise.analyses.outcomes.members import (
     members_of_states,
     members_of_trajectories,
     read_measure,
 )
 from clusterwise.analyses.outcomes.outcomes import Questions, answer
-from clusterwise.analyses.source import source_spec, source_states
+from clusterwise.analyses.outcomes.result import OutcomesResult
+from clusterwise.analyses.source import FollowUp, source_spec, source_states
 from clusterwise.core.fitting.results import Solution
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.errors import InputError
+from clusterwise.report.outline import Finding, Section
+from clusterwise.report.subject import Subject
+from clusterwise.result import Analysis
 from clusterwise.table.table import Table
 from clusterwise.types import Stage
 
 
-class OutcomesSpec(Spec):
+class OutcomesSpec(FollowUp):
     """Relates a finished job's clusters to other columns of its dataset."""
 
+    title = "Outcomes of the clusters"
+    result_type = OutcomesResult
+    reads_latest_data = True  # outcomes often arrive, or are corrected, after the fit
+
     kind: Literal["outcomes"]
-    job_id: str
     outcomes: list[str] = Field([], max_length=50)
     """Columns to compare between the clusters: means of numbers and ordinals, shares of categories."""
     covariates: list[str] = Field([], max_length=50)
@@ -91,3 +98,12 @@ class OutcomesSpec(Spec):
         solution = self._solution(inputs)
         has_likelihood = solution.fit.log_likelihood is not None
         return answer(self._questions(inputs), solution.labels, has_likelihood, self.seed, progress)
+
+    def findings(self, subject: Subject[OutcomesResult]) -> list[Finding]:
+        return sections.findings(subject)
+
+    def sections(self, subject: Subject[OutcomesResult]) -> list[Section]:
+        return sections.sections(subject)
+
+    def methods(self, subject: Subject[OutcomesResult]) -> list[str]:
+        return sections.methods(subject)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import ConfigDict
 
-from clusterwise.analyses.analysis import Analysis, Result, candidate_table
+from clusterwise.analyses.selection.result import SelectionResult
 from clusterwise.core.distances.catalogue import DissimilarityOptions
 from clusterwise.core.fitting.results import Agreement, Candidate, Selection
 from clusterwise.core.fitting.selection import (
@@ -38,6 +38,7 @@ from clusterwise.core.stages.states.fit import (
 )
 from clusterwise.core.stages.trajectories.space import sequence_space
 from clusterwise.errors import ClusterwiseError
+from clusterwise.result import Analysis, candidate_table
 from clusterwise.table.table import Table
 from clusterwise.types import Array, Record, Stage
 
@@ -198,7 +199,7 @@ class Grid:
             warnings.append("The methods used different rows or variables, as each has its own defaults.")
         if not criteria:
             warnings.append("No candidate is eligible. Each has its reason in the candidates table.")
-        result = Result(
+        result = SelectionResult(
             kind="selection",
             n_rows=self.table.n_rows,
             n_used=max(row.n_used for row in rows),

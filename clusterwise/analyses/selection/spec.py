@@ -6,16 +6,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from clusterwise.analyses.analysis import Analysis, Result
-from clusterwise.analyses.base import Inputs, Limits, Part
+from clusterwise.analyses.base import Inputs, Limits, Part, Spec
 from clusterwise.analyses.clustering import DatasetSpec, StatesSpec, TrajectoriesSpec
+from clusterwise.analyses.selection import sections
 from clusterwise.analyses.selection.grid import Grid, GridRow
+from clusterwise.analyses.selection.result import SelectionResult
 from clusterwise.core.distances.catalogue import SETTING_USERS
 from clusterwise.core.methods.catalogue import DEFAULT_GRIDS, StatesOptions, TrajectoryOptions
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.choices import with_roles
 from clusterwise.errors import InputError, LimitError, NotFoundError
+from clusterwise.report.outline import Finding, Section
+from clusterwise.report.subject import Subject
+from clusterwise.result import Analysis
 from clusterwise.types import Stage
 
 CROSSED = ("method", "model", "distance", "dissimilarity")
@@ -50,6 +54,9 @@ def _combinations(entry: Any) -> Iterator[Any]:
 
 class SelectionSpec(DatasetSpec):
     """Fits a grid and recommends within each method and distance. `evidence` is for the candidates fitted later."""
+
+    title = "Comparison of candidates"
+    result_type = SelectionResult
 
     kind: Literal["selection"]
     states: Annotated[list[StatesOptions], Field(min_length=1), BeforeValidator(_listed)] | None = None
@@ -114,13 +121,19 @@ class SelectionSpec(DatasetSpec):
             return grid.analysis(grid.fit_all(progress))
         return grid.analysis([GridRow.model_validate_json(row) for part in parts for row in part["rows"]])
 
-    def candidate_spec(self, result: Result, candidate_id: str) -> StatesSpec | TrajectoriesSpec:
-        """The job that fits one row of the grid."""
-        candidates = (
-            {candidate.id: candidate for candidate in result.selection.candidates} if result.selection else {}
+    def candidate_spec(self, result: SelectionResult, candidate_id: str, stage: Stage | None = None) -> Spec:
+        for candidate in result.selection.candidates:
+            if candidate.id == candidate_id:
+                return self._alone(candidate.options)
+        raise NotFoundError(
+            f"There is no candidate {candidate_id!r}. They are in the job's candidates table."
         )
-        if candidate_id not in candidates:
-            raise NotFoundError(
-                f"There is no candidate {candidate_id!r}. They are in the job's candidates table."
-            )
-        return self._alone(candidates[candidate_id].options)
+
+    def findings(self, subject: Subject[SelectionResult]) -> list[Finding]:
+        return sections.findings(subject)
+
+    def sections(self, subject: Subject[SelectionResult]) -> list[Section]:
+        return sections.sections(subject)
+
+    def methods(self, subject: Subject[SelectionResult]) -> list[str]:
+        return sections.methods(subject)

@@ -20,7 +20,7 @@ from clusterwise.errors import InputError
 from clusterwise.table.table import Table
 from clusterwise.types import Array, generator
 
-_MOST_ROWS = 5000
+_MAX_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class LikeFit:
     def of(cls, prepared: Prepared, rule: Rule, labels: Array, seed: int) -> "LikeFit":
         """`labels` are those of the prepared rows."""
         rng, preparation = generator(seed, Stream.SAMPLE), prepared.preparation
-        chosen, _ = People.of(len(labels), None).representative(rng, prepared.weights, _MOST_ROWS, 1)
+        chosen, _ = People.of(len(labels), None).representative(rng, prepared.weights, _MAX_ROWS, 1)
         raw = prepared.raw[chosen]
         rows = np.where(np.isnan(raw), np.nan, prepared.values[chosen])
         varying = np.flatnonzero(np.fmin.reduce(rows) < np.fmax.reduce(rows))

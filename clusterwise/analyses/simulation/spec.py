@@ -4,10 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictInt, model_validator
 
-from clusterwise.analyses.analysis import Analysis, Result
 from clusterwise.analyses.base import Inputs, Limits, Part, Spec
+from clusterwise.analyses.simulation import sections
 from clusterwise.analyses.simulation.design import Design
 from clusterwise.analyses.simulation.like_fit import LikeFit
+from clusterwise.analyses.simulation.result import SimulationResult
 from clusterwise.analyses.simulation.runs import Population, Run, simulate
 from clusterwise.analyses.simulation.summary import simulation_tables, summarize
 from clusterwise.analyses.source import source_states
@@ -18,6 +19,9 @@ from clusterwise.core.numerics.threads import spans
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.stages.states.fit import check_states
 from clusterwise.errors import InputError, LimitError
+from clusterwise.report.outline import Finding, Section
+from clusterwise.report.subject import Subject
+from clusterwise.result import Analysis
 from clusterwise.types import generator
 
 MAX_N = 100_000
@@ -28,6 +32,9 @@ Size = Annotated[StrictInt, Field(ge=10, le=MAX_N)]
 
 class SimulationSpec(Spec):
     """Runs a states pipeline on simulated data with known clusters, and on matching data with none."""
+
+    title = "Simulation"
+    result_type = SimulationResult
 
     kind: Literal["simulation"]
     design: Design | None = None
@@ -118,7 +125,7 @@ class SimulationSpec(Spec):
             runs += self._runs(population, n, slice(0, self.replicates), step)
         simulation = summarize(runs, population.k, self.states.finds_k or len(self.states.ks) > 1)
         failures = [run.error for run in runs if run.error]
-        result = Result(
+        result = SimulationResult(
             kind="simulation",
             decisions=self._decisions(),
             warnings=[f"{len(failures):,} runs had no solution. The first: {failures[0]}"]
@@ -138,3 +145,12 @@ class SimulationSpec(Spec):
             "Data without clusters has the job's correlations and margins, the margins made single-peaked.",
             "Each simulated row is another person, and all weigh the same.",
         ]
+
+    def findings(self, subject: Subject[SimulationResult]) -> list[Finding]:
+        return sections.findings(subject)
+
+    def sections(self, subject: Subject[SimulationResult]) -> list[Section]:
+        return sections.sections(subject)
+
+    def methods(self, subject: Subject[SimulationResult]) -> list[str]:
+        return sections.methods(subject)

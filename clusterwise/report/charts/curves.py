@@ -1,15 +1,35 @@
 """How the candidates scored, against the number of clusters."""
 
-from clusterwise.analyses.analysis import Result
+from dataclasses import replace
+from functools import partial
+
 from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.methods.catalogue import DISTANCES, title_of
 from clusterwise.report.charts import vega
-from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot
+from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number, plot
 from clusterwise.report.colours import INK, palette
 from clusterwise.report.names import candidate_name
-from clusterwise.report.subject import Subject
+from clusterwise.report.outline import Chart
+from clusterwise.report.subject import staged
 from clusterwise.types import Stage
 
+_CURVES = {
+    "bic": (
+        "bic",
+        "BIC by number of {}",
+        "A curve that keeps falling often means that extra classes are standing in for correlation or skew.",
+    ),
+    "silhouette": (
+        "silhouette_curve",
+        "Silhouette by number of {}",
+        "The peak is the most clear-cut partition. Under about 0.25, even the best one is weak.",
+    ),
+    "total_withinss": (
+        "elbow",
+        "Spread left within the {}",
+        "More clusters always leave less. Look for the bend after which each one adds little.",
+    ),
+}
 _AXES = {
     "bic": "BIC (lower is better)",
     "silhouette": "Mean silhouette (higher is better)",
@@ -17,16 +37,23 @@ _AXES = {
 }
 
 
-def scored(result: Result, stage: Stage, index: str) -> list[Candidate]:
-    """The candidates that have this index."""
-    selection = result.selection
-    holder = selection if selection and selection.stage == stage else getattr(result, stage)
-    return [c for c in (holder.candidates if holder else []) if getattr(c.fit, index, None) is not None]
+def curve_charts(
+    stage: Stage, compared: list[Candidate], best: str, criterion: str | None = None
+) -> list[Chart]:
+    """One for each index that several candidates have. Given a criterion, the report takes only the nearest."""
+    charts = []
+    for index, (name, title, caption) in _CURVES.items():
+        scored = [candidate for candidate in compared if getattr(candidate.fit, index, None) is not None]
+        if len(scored) > 1:
+            draw = partial(curve, stage, scored, index, best)
+            charts.append(Chart(staged(stage, name), title.format(stage), caption, draw))
+    shown = staged(stage, "elbow") if criterion == "elbow" else charts[0].name if charts else None
+    return [replace(chart, in_report=criterion is None or chart.name == shown) for chart in charts]
 
 
-def curve(subject: Subject, stage: Stage, index: str) -> Drawing:
+def curve(stage: Stage, candidates: list[Candidate], index: str, best: str) -> Drawing:
     """Likelihoods of different methods do not compare, nor do distances of different kinds: each has a panel."""
-    candidates, groups = scored(subject.result, stage, index), dict[str, list[Candidate]]()
+    groups: dict[str, list[Candidate]] = {}
     for candidate in candidates:
         # A likelihood method is scored on whichever distance suits its variables.
         by_method = index == "bic" or candidate.distance is None
@@ -39,12 +66,11 @@ def curve(subject: Subject, stage: Stage, index: str) -> Drawing:
     series = list(dict.fromkeys(map(_series, candidates)))
     colours = palette(series, "trajectories") if len(series) > 1 else {series[0]: "#33465c"}
     colour = vega.colour("series", colours, legend=len(series) > 1)
-    shown, columns = list(groups.items())[: vega.MOST_PANELS], min(len(groups), 2)
+    shown, columns = list(groups.items())[: vega.MAX_PANELS], min(len(groups), 2)
     views = [
         _panel(members, index, colour, vega.panel_width(columns, 55), name if len(groups) > 1 else None)
         for name, members in shown
     ]
-    best = "recommended" if subject.result.selection else "chosen"
     note = vega.sentences(
         f"A ring marks what was {best}." * any(c.recommended for c in candidates),
         "Hollow points were not eligible." * (not all(c.eligible for c in candidates)),
@@ -57,7 +83,9 @@ def _series(candidate: Candidate) -> str:
     return candidate_name(candidate.model_copy(update={"distance": None}))
 
 
-def _panel(candidates: list[Candidate], index: str, colour: Spec, width: float, title: str | None) -> Spec:
+def _panel(
+    candidates: list[Candidate], index: str, colour: VegaSpec, width: float, title: str | None
+) -> VegaSpec:
     rows = [
         {
             "candidate": c.id,
@@ -76,7 +104,7 @@ def _panel(candidates: list[Candidate], index: str, colour: Spec, width: float, 
     y = number("score", _AXES[index], {"padding": 14})
     point = {"type": "point", "size": 55, "opacity": 1, "strokeWidth": 1.6, "tooltip": {"content": "data"}}
 
-    def where(test: str, marks: Spec) -> Spec:
+    def where(test: str, marks: VegaSpec) -> VegaSpec:
         return marks | {"transform": [{"filter": test}]}
 
     ring = {"type": "point", "size": 340, "color": INK, "strokeWidth": 1.5, "opacity": 1}

@@ -4,21 +4,21 @@ import numpy as np
 import polars as pl
 
 from clusterwise.report.charts import vega
-from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot
+from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number, plot
 from clusterwise.report.colours import MUTED
 from clusterwise.report.subject import Subject
 from clusterwise.types import Array, Stage
 
-_MOST_BRANCHES = 40
+_MAX_BRANCHES = 40
 
 
-def merges_name(stage: Stage, kind: str) -> str:
-    return "state_merges" if (stage, kind) == ("states", "trajectories") else "merges"
+def merges_name(subject: Subject, stage: Stage) -> str:
+    return "state_merges" if stage == "states" and subject.result.trajectories else "merges"
 
 
 def dendrogram(subject: Subject, stage: Stage) -> Drawing:
-    merges, solution = subject.table(merges_name(stage, subject.result.kind)), subject.solution(stage)
-    n_steps, n_branches = merges.height, min(max(_MOST_BRANCHES, solution.k), merges.height + 1)
+    merges, solution = subject.table(merges_name(subject, stage)), subject.solution(stage)
+    n_steps, n_branches = merges.height, min(max(_MAX_BRANCHES, solution.k), merges.height + 1)
     steps = {row["step"]: row for row in merges.tail(n_branches - 1).to_dicts()}
     cut = n_steps + 1 - solution.k
     table, column = ("chart_rows", "state") if stage == "states" else ("subjects", "trajectory")
@@ -27,8 +27,8 @@ def dendrogram(subject: Subject, stage: Stage) -> Drawing:
     item_sizes = (
         dict(members["item"].value_counts().iter_rows()) if members.height == sum(solution.sizes) else {}
     )
-    lines: list[Spec] = []
-    tips: list[Spec] = []
+    lines: list[VegaSpec] = []
+    tips: list[VegaSpec] = []
 
     def place(node: int, cluster: str | None) -> tuple[float, float]:
         """Draws the node's subtree, and says where its root lies."""

@@ -5,12 +5,12 @@ import polars as pl
 
 from clusterwise.core.evidence.wording import p_text
 from clusterwise.report.charts import vega
-from clusterwise.report.charts.rows import dot
-from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot
+from clusterwise.report.charts.sample import dot
+from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number, plot
 from clusterwise.report.colours import GREY, INK
 from clusterwise.report.subject import Subject
 
-_MOST_POINTS = 700
+_MAX_POINTS = 700
 
 
 def twin(subject: Subject) -> Drawing:
@@ -28,7 +28,7 @@ def twin(subject: Subject) -> Drawing:
     views, n_shown = [], 0
     for source, title in (("data", "Your data"), ("twin", "A twin with no clusters, cut the same way")):
         rows = table.filter(source=source).select("x", "y", "state")
-        rows = rows.sample(min(rows.height, _MOST_POINTS), shuffle=True, seed=0)
+        rows = rows.sample(min(rows.height, _MAX_POINTS), shuffle=True, seed=0)
         marks, n_shown = layer(dot(rows.height), x=x, y=y, color=colour), rows.height
         views.append(plot(marks, rows=rows, width=vega.panel_width(2), height=280, title=title))
     sampled = f"A sample of {n_shown:,} rows of each." * (n_shown < (subject.result.n_used or 0))
@@ -67,7 +67,7 @@ def markov_distribution(subject: Subject) -> Drawing:
     return Drawing(vega.panels([view], 1), note)
 
 
-def _against(table: pl.DataFrame, column: str, title: str, axis: str, width: float) -> Spec:
+def _against(table: pl.DataFrame, column: str, title: str, axis: str, width: float) -> VegaSpec:
     """A histogram of the simulated values, and a line at the data's."""
     table = table.filter(pl.col(column).is_finite())
     is_data, (low, high) = table["source"] == "data", vega.extent(table[column].to_numpy())

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from clusterwise.report.charts import vega
-from clusterwise.report.charts.rows import Rows, telling_note, telling_variables
-from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot
+from clusterwise.report.charts.sample import ChartSample, telling_note, telling_variables
+from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number, plot
 from clusterwise.report.subject import Subject
 from clusterwise.types import Array
 
@@ -13,14 +13,14 @@ _BINS = 20
 
 
 def histograms(subject: Subject) -> Drawing:
-    rows, variables = Rows.of(subject), subject.states_model.preparation.variables
+    rows, variables = ChartSample.of(subject), subject.states_model.preparation.variables
     shown = sorted(telling_variables(subject, 9))
     columns = min(len(shown), 2 if len(shown) == 4 else 3)
     width, values = vega.panel_width(columns, 34), rows.matrix("value")
     colour = vega.colour("state", subject.colours("states"))
     y = number("share", None, {"zero": True}, format="%", tickCount=3)
 
-    def histogram(j: int) -> Spec:
+    def histogram(j: int) -> VegaSpec:
         answers = vega.distinct(variables[j].categories or [])[:_BINS]
         edges = np.arange(len(answers) + 1) - 0.5 if answers else _edges(values[:, j])
         bars = _bars(rows, values[:, j], edges)
@@ -50,7 +50,7 @@ def _edges(values: Array) -> Array:
     return np.linspace(low, np.nextafter(high, np.inf), _BINS + 1)
 
 
-def _bars(rows: Rows, values: Array, edges: Array) -> pl.DataFrame:
+def _bars(rows: ChartSample, values: Array, edges: Array) -> pl.DataFrame:
     bins = pl.Series("bin", np.searchsorted(edges, values, side="right") - 1)
     counted = rows.frame.select("state", "weight", bins).filter(bins.is_between(0, len(edges) - 2))
     bars = counted.group_by("state", "bin").agg(share=pl.col("weight").sum() / counted["weight"].sum())

@@ -9,23 +9,25 @@ from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.rules import NOISE
 from clusterwise.core.space import Space
 from clusterwise.report.charts import vega
-from clusterwise.report.charts.rows import Rows
-from clusterwise.report.charts.vega import Drawing, Spec, at, category, layer, number, plot
+from clusterwise.report.charts.sample import ChartSample
+from clusterwise.report.charts.vega import Drawing, VegaSpec, at, category, layer, number, plot
 from clusterwise.report.colours import MUTED, blend, ink_on
 from clusterwise.report.names import figure, percent
 from clusterwise.report.subject import Subject
 from clusterwise.types import Array, Stage
 
-_MOST_PEOPLE = 1000
+_MAX_PEOPLE = 1000
 _CERTAINTY = {"90% or more": 0.9, "70% to 90%": 0.7, "50% to 70%": 0.5, "Under 50%": 0.0}
 
 
-def _by_cluster(*layers: Spec, rows: list[Spec], labels: list[str], margin: int = 0) -> Spec:
+def _by_cluster(*layers: VegaSpec, rows: list[VegaSpec], labels: list[str], margin: int = 0) -> VegaSpec:
     width = vega.WIDTH + 30 - margin - vega.room_for(labels)
     return plot(*layers, rows=rows, width=width, height=len(labels) * (34 if len(labels) <= 10 else 20))
 
 
-def _labelled_bars(subject: Subject, stage: Stage, rows: list[Spec], x: Spec, *more: Spec) -> Spec:
+def _labelled_bars(
+    subject: Subject, stage: Stage, rows: list[VegaSpec], x: VegaSpec, *more: VegaSpec
+) -> VegaSpec:
     labels = [row["cluster"] for row in rows]
     y, colour = category("cluster", labels), vega.colour("cluster", subject.colours(stage), legend=False)
     return _by_cluster(
@@ -78,7 +80,7 @@ def stability(subject: Subject, stage: Stage) -> Drawing:
 
 
 def uncertainty(subject: Subject) -> Drawing:
-    sample, labels, rows = Rows.of(subject), subject.solution("states").labels, []
+    sample, labels, rows = ChartSample.of(subject), subject.solution("states").labels, []
     fills = dict(
         zip(_CERTAINTY, (blend("#33465c", "#ffffff", pale) for pale in (0, 0.4, 0.68, 0.86)), strict=True)
     )
@@ -144,7 +146,7 @@ def _numbers(clusters: pl.Series, k: int) -> Array:
 
 
 def _state_widths(subject: Subject) -> tuple[Array, Array, Array, str]:
-    rows, model = Rows.of(subject), subject.states_model
+    rows, model = ChartSample.of(subject), subject.states_model
     clusters, widths = _numbers(rows.frame["state"], len(model.labels)), rows.frame["silhouette"].to_numpy()
     if subject.solution("states").fit.silhouette_error is not None:
         found = Space.of(rows.matrix("scaled"), rows.weights, model.distance, model.preparation.n_levels)
@@ -161,7 +163,7 @@ def _people_widths(subject: Subject) -> tuple[Array, Array, Array, str]:
             people["weight"].to_numpy(),
             "",
         )
-    chosen = np.random.default_rng(0).permutation(people.height)[:_MOST_PEOPLE]
+    chosen = np.random.default_rng(0).permutation(people.height)[:_MAX_PEOPLE]
     states = pl.col("^state_[0-9]+$").to_physical().cast(pl.Int32).fill_null(ENDED)
     codes = subject.table("sequences")[chosen].select(states).to_numpy(order="c")
     clusters, weights = _numbers(people["trajectory"][chosen], k), people["weight"][chosen].to_numpy()

@@ -14,24 +14,24 @@ from clusterwise.report.charts.sequences import (
     trajectories_of,
     with_times,
 )
-from clusterwise.report.charts.vega import Drawing, Spec, at, layer, plot
+from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, plot
 from clusterwise.report.colours import ink_on
 from clusterwise.report.names import percent
 from clusterwise.report.subject import Subject
 from clusterwise.types import Array
 
-_MOST_TIMES = 8
-_MOST_RIBBONS = 40
+_MAX_TIMES = 8
+_MAX_RIBBONS = 40
 """Between two times."""
 _HALF_BAR = 0.06
-_MOST_NODES = 10
-_MOST_ARROWS = 16
+_MAX_NODES = 10
+_MAX_ARROWS = 16
 _NETWORK = np.array([vega.WIDTH + 40, 420])
 
 
 def flows(subject: Subject) -> Drawing:
     found = trajectories_of(subject)
-    positions, n_states = spread_positions(len(found.times), _MOST_TIMES), len(found.states)
+    positions, n_states = spread_positions(len(found.times), _MAX_TIMES), len(found.states)
     codes = state_codes(subject.table("sequences"), positions)
     weights = person_weights(subject)
     weights = weights / weights.sum()
@@ -53,7 +53,7 @@ def flows(subject: Subject) -> Drawing:
     for step in range(len(positions) - 1):
         moves = pl.DataFrame({"from": codes[:, step], "to": codes[:, step + 1], "share": weights})
         moves = moves.filter(pl.col("to") != ENDED).group_by("from", "to").sum().sort("from", "to")
-        is_cut |= moves.height > _MOST_RIBBONS
+        is_cut |= moves.height > _MAX_RIBBONS
         ribbons += _ribbons(step, moves, floors, found.states)
     times, colour = (
         [found.times[position] for position in positions],
@@ -80,11 +80,11 @@ def flows(subject: Subject) -> Drawing:
     return Drawing(with_times(view, times), note)
 
 
-def _ribbons(step: int, moves: pl.DataFrame, floors: Array, states: list[str]) -> list[Spec]:
+def _ribbons(step: int, moves: pl.DataFrame, floors: Array, states: list[str]) -> list[VegaSpec]:
     below = pl.col("share").cum_sum() - pl.col("share")
     moves = moves.with_columns(leaves=below.over("from"), arrives=below.over("to"))
     points = []
-    for source, target, share, leaves, arrives in moves.sort("share").tail(_MOST_RIBBONS).iter_rows():
+    for source, target, share, leaves, arrives in moves.sort("share").tail(_MAX_RIBBONS).iter_rows():
         start, end = floors[step, source] + leaves, floors[step + 1, target] + arrives
         points += [
             {
@@ -102,7 +102,7 @@ def _ribbons(step: int, moves: pl.DataFrame, floors: Array, states: list[str]) -
 def transition_network(subject: Subject) -> Drawing:
     colours, everyone = state_colours(subject), pl.col("trajectory").is_null()
     visited = subject.table("mean_time").filter(everyone, pl.col("share") > 0)
-    shares = dict(visited.top_k(_MOST_NODES, by="share").sort("state").select("state", "share").iter_rows())
+    shares = dict(visited.top_k(_MAX_NODES, by="share").sort("state").select("state", "share").iter_rows())
     # The first state is at the bottom left, and the ring goes clockwise.
     turns = np.pi / 2 + np.pi * (2 * np.arange(len(shares)) + 1) / len(shares)
     outwards = dict(zip(shares, np.column_stack([np.cos(turns), np.sin(turns)]), strict=True))
@@ -113,7 +113,7 @@ def transition_network(subject: Subject) -> Drawing:
     )
     stays = dict(moves.filter(pl.col("from") == pl.col("to")).select("from", "probability").iter_rows())
     changes = moves.filter(pl.col("from") != pl.col("to")).sort("probability", "from", "to")
-    shown, strongest = changes.tail(_MOST_ARROWS), changes["probability"].max()
+    shown, strongest = changes.tail(_MAX_ARROWS), changes["probability"].max()
 
     curves, heads, texts = [], [], []
     for arrow, (source, target, chance) in enumerate(shown.select("from", "to", "probability").iter_rows()):
@@ -184,7 +184,7 @@ def transition_network(subject: Subject) -> Drawing:
     return Drawing(view, note)
 
 
-def _at(point: Array, **fields: object) -> Spec:
+def _at(point: Array, **fields: object) -> VegaSpec:
     return {"x": float(point[0]), "y": float(point[1]), **fields}
 
 

@@ -1,8 +1,12 @@
-"""From a Vega-Lite spec to SVG and PNG."""
+"""A chart as a Vega-Lite spec, SVG or PNG."""
 
 import re
+from typing import Literal
 
-from clusterwise.report.charts.vega import VERSION, Spec, as_json
+from clusterwise.report.charts.vega import VERSION, Units, VegaSpec, as_json, document, heading
+from clusterwise.report.outline import Chart
+
+ChartFormat = Literal["json", "svg", "png"]
 
 _TAG = re.compile(r"<(?:path|g|line|text) [^>]*>")
 _SPARE_DIGITS = re.compile(r"(\.\d\d)\d+(?![\de])")
@@ -14,7 +18,7 @@ _WIDE = re.compile("[\U00010000-\U0010ffff\ue000-\uf8ff]")
 _PRIVATE_USE = 0xE000
 
 
-def svg(spec: Spec) -> str:
+def svg(spec: VegaSpec) -> str:
     """Without the digits and hooks that only an interactive view needs, which are half of its size."""
     import vl_convert
 
@@ -30,7 +34,15 @@ def svg(spec: Spec) -> str:
     return drawn.translate({stand_in: letter for letter, stand_in in stand_ins.items()}) if wide else drawn
 
 
-def png(spec: Spec) -> bytes:
+def png(spec: VegaSpec) -> bytes:
     import vl_convert
 
     return vl_convert.svg_to_png(svg(spec), scale=2)
+
+
+def chart_file(chart: Chart, format: ChartFormat, units: Units) -> bytes:
+    drawing = chart.drawing(units)
+    spec = document(drawing, chart.caption) | {"title": heading(chart.title, drawing.note)}
+    if format == "png":
+        return png(spec)
+    return (svg(spec) if format == "svg" else as_json(spec)).encode()

@@ -7,18 +7,18 @@ import polars as pl
 
 from clusterwise.core.latent.rule import MixtureRule
 from clusterwise.report.charts import vega
-from clusterwise.report.charts.rows import Rows, dot
-from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot
+from clusterwise.report.charts.sample import ChartSample, dot
+from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number, plot
 from clusterwise.report.subject import Subject
 from clusterwise.types import Array
 
-_MOST_VARIABLES = 4
+_MAX_VARIABLES = 4
 _RADIUS_95 = float(np.sqrt(-2 * np.log(0.05)))
 """The Mahalanobis distance that holds 95% of a normal distribution in two dimensions."""
 
 
 def scatter_matrix(subject: Subject) -> Drawing:
-    model, rows = subject.states_model, Rows.of(subject, 500)
+    model, rows = subject.states_model, ChartSample.of(subject, 500)
     preparation, names = model.preparation, subject.result.variables
     shown = _complementary_variables(subject)
     # Standardizing within groups or persons moves each row differently, so the clusters have no original units.
@@ -31,14 +31,14 @@ def scatter_matrix(subject: Subject) -> Drawing:
 
     pairs = {(across, up): _ellipses(subject, across, up, is_linear) for across, up in combinations(shown, 2)}
 
-    def axis(j: int, is_outer: bool) -> Spec:
+    def axis(j: int, is_outer: bool) -> VegaSpec:
         """The same scale in every plot of the variable, as only the outer one has labels."""
         rims = [point[f"v{j}"] for pair, outline in pairs.items() if j in pair for point in outline]
         scale = {"domain": vega.extent(np.append(jittered[f"v{j}"], rims)), "nice": False}
         title = vega.shortened(names[j], int(height / 5.6)) if is_outer else None
         return number(f"v{j}", title, scale, tickCount=4, labels=is_outer)
 
-    def cell(across: int, up: int) -> Spec:
+    def cell(across: int, up: int) -> VegaSpec:
         place = {"x": axis(across, up == shown[-1]), "y": axis(up, across == shown[0]), "color": colour}
         ring = {"type": "line", "strokeWidth": 1.5, "interpolate": "cardinal-closed"}
         rings = [layer(ring, pairs[across, up], order=at("order"), **place)] if pairs[across, up] else []
@@ -67,7 +67,7 @@ def _complementary_variables(subject: Subject) -> list[int]:
     means = means.reshape(-1, len(numeric))[:20]
     first, second = np.triu_indices(len(means), 1)
     gaps, chosen = (means[first] - means[second]) ** 2, list[int]()
-    while len(chosen) < min(_MOST_VARIABLES, len(numeric)):
+    while len(chosen) < min(_MAX_VARIABLES, len(numeric)):
         gain = np.log(0.25 + gaps[:, chosen].sum(axis=1, keepdims=True) + gaps).sum(axis=0)
         gain[chosen] = -np.inf
         chosen.append(int(gain.argmax()))
@@ -84,7 +84,7 @@ def _jittered(values: Array, seed: int) -> Array:
     return values + _step(values) * np.random.default_rng(seed).uniform(-0.28, 0.28, len(values))
 
 
-def _ellipses(subject: Subject, across: int, up: int, in_original_units: bool) -> list[Spec]:
+def _ellipses(subject: Subject, across: int, up: int, in_original_units: bool) -> list[VegaSpec]:
     model = subject.states_model
     if not isinstance(model.rule, MixtureRule):
         return []
@@ -109,14 +109,14 @@ def cluster_map(subject: Subject) -> Drawing:
     model = subject.states_model
     is_straight = model.distance.is_euclidean
     if is_straight and not any(model.preparation.n_levels):
-        rows = Rows.of(subject, 1000)
+        rows = ChartSample.of(subject, 1000)
         places, shares = _components(rows.matrix("scaled"))
         titles = [
             f"Principal component {n} ({share:.0%} of the variance)" for n, share in enumerate(shares, 1)
         ]
         how = ""
     else:
-        rows = Rows.of(subject, 500)
+        rows = ChartSample.of(subject, 500)
         places = _classical_scaling(model.distance.matrix(rows.matrix("scaled")))
         titles, how = (
             ["Dimension 1", "Dimension 2"],

@@ -3,20 +3,20 @@
 import polars as pl
 
 from clusterwise.report.charts import vega
-from clusterwise.report.charts.rows import telling_note, telling_variables
-from clusterwise.report.charts.vega import Drawing, Spec, Units, at, category, layer, number, plot
+from clusterwise.report.charts.sample import telling_note, telling_variables
+from clusterwise.report.charts.vega import Drawing, Units, VegaSpec, at, category, layer, number, plot
 from clusterwise.report.colours import Palette, blend, ink_on
 from clusterwise.report.names import decimals_for, figure, percent
 from clusterwise.report.subject import Subject
 
-_MOST_VARIABLES = 30
-_MOST_ANSWERS = 60
+_MAX_VARIABLES = 30
+_MAX_ANSWERS = 60
 _LOW, _HIGH, _NEUTRAL, _SHARE = "#8c510a", "#542788", "#f7f7f7", "#33465c"
 
 
 def _parts(subject: Subject, units: Units) -> tuple[pl.DataFrame, pl.DataFrame, str]:
     """The means and the shares of answers, each with a `name` for its line; and a note."""
-    names = [subject.result.variables[place] for place in telling_variables(subject, _MOST_VARIABLES)]
+    names = [subject.result.variables[place] for place in telling_variables(subject, _MAX_VARIABLES)]
     table = subject.table("profiles").filter(pl.col("variable").is_in(names))
     prefix = "z_" if units == "standardized" else ""
     figures = {name: pl.col(prefix + name) for name in ("mean", "ci_low", "ci_high")}
@@ -31,11 +31,11 @@ def _parts(subject: Subject, units: Units) -> tuple[pl.DataFrame, pl.DataFrame, 
 
 
 def _answers_note(shares: pl.DataFrame) -> str:
-    return vega.some_of(_MOST_ANSWERS, shares["name"].n_unique(), "answers")
+    return vega.some_of(_MAX_ANSWERS, shares["name"].n_unique(), "answers")
 
 
 def _shortened(rows: pl.DataFrame) -> pl.DataFrame:
-    names = _names(rows)[:_MOST_ANSWERS]
+    names = _names(rows)[:_MAX_ANSWERS]
     short = pl.col("name").replace_strict(names, vega.distinct(names), default=None, return_dtype=pl.String)
     return rows.with_columns(short).drop_nulls("name").with_row_index("order")
 
@@ -78,7 +78,7 @@ def _on_one_scale(means: pl.DataFrame) -> bool:
     ).item()
 
 
-def _marks(x: Spec, y: Spec, colour: Spec, intervals: bool) -> list[Spec]:
+def _marks(x: VegaSpec, y: VegaSpec, colour: VegaSpec, intervals: bool) -> list[VegaSpec]:
     interval = {"type": "rule", "strokeWidth": 5, "opacity": 0.35}
     return [
         *([layer(interval, x=at("ci_low"), x2={"field": "ci_high"}, y=y, color=colour)] if intervals else []),
@@ -86,7 +86,7 @@ def _marks(x: Spec, y: Spec, colour: Spec, intervals: bool) -> list[Spec]:
     ]
 
 
-def _lines(rows: pl.DataFrame, x: Spec, colour: Spec, centred: bool = False) -> Spec:
+def _lines(rows: pl.DataFrame, x: VegaSpec, colour: VegaSpec, centred: bool = False) -> VegaSpec:
     names = _names(rows)
     y = category("name", names, grid=True)
     return plot(
@@ -99,7 +99,7 @@ def _lines(rows: pl.DataFrame, x: Spec, colour: Spec, centred: bool = False) -> 
     )
 
 
-def _own_axis(rows: pl.DataFrame, colour: Spec, names: list[str]) -> Spec:
+def _own_axis(rows: pl.DataFrame, colour: VegaSpec, names: list[str]) -> VegaSpec:
     marks = _marks(number("mean", grid=False), category("name", _names(rows)), colour, True)
     return plot(*marks, rows=rows, width=vega.WIDTH + 30 - vega.room_for(names), height=24)
 

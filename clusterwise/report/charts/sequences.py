@@ -8,14 +8,14 @@ import polars as pl
 from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.stages.trajectories.results import TrajectorySolution
 from clusterwise.report.charts import vega
-from clusterwise.report.charts.vega import Drawing, Spec, at, layer, number, plot
+from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number, plot
 from clusterwise.report.colours import Palette
 from clusterwise.report.subject import Subject
 from clusterwise.types import Array
 
-_MOST_POSITIONS = 100
-_MOST_SPELLS = 2400
-_MOST_LINES = 150
+_MAX_POSITIONS = 100
+_MAX_SPELLS = 2400
+_MAX_LINES = 150
 """In one panel, which has about as many pixels."""
 _OVERLAP = 0.006
 """Each line reaches a pixel under the next, or pale seams would show between them."""
@@ -46,7 +46,7 @@ def person_weights(subject: Subject) -> Array:
     return subject.table("subjects").select("trajectory", "weight").drop_nulls()["weight"].to_numpy()
 
 
-def time_axis(field: str, times: list[str], width: float, margin: float = 0.5) -> Spec:
+def time_axis(field: str, times: list[str], width: float, margin: float = 0.5) -> VegaSpec:
     """Positions from 0, labelled from the parameter that `with_times` adds."""
     every = int(np.ceil(len(times) * (min(vega.room_for(times), 80) + 12) / width))
     return number(
@@ -62,17 +62,17 @@ def time_axis(field: str, times: list[str], width: float, margin: float = 0.5) -
     )
 
 
-def with_times(view: Spec, times: list[str]) -> Spec:
+def with_times(view: VegaSpec, times: list[str]) -> VegaSpec:
     return view | {"params": [{"name": "times", "value": times}]}
 
 
 def _for_each_trajectory(
-    subject: Subject, draw: Callable[[str, list[int], Spec], Spec], axis: float = 30
+    subject: Subject, draw: Callable[[str, list[int], VegaSpec], VegaSpec], axis: float = 30
 ) -> Drawing:
     """`draw` takes the trajectory's label, the positions to show and the time axis, and gives a layer."""
     found = trajectories_of(subject)
-    positions = spread_positions(len(found.times), _MOST_POSITIONS)
-    times, shown = [found.times[position] for position in positions], found.labels[: vega.MOST_PANELS]
+    positions = spread_positions(len(found.times), _MAX_POSITIONS)
+    times, shown = [found.times[position] for position in positions], found.labels[: vega.MAX_PANELS]
     columns = min(len(shown), 2 if len(shown) == 4 else 3)
     width = vega.panel_width(columns, axis)
     views = [
@@ -93,7 +93,7 @@ def sequence_index(subject: Subject) -> Drawing:
     found, sequences = trajectories_of(subject), subject.table("sequences")
     colour, weights, thinned = vega.colour("state", state_colours(subject)), person_weights(subject), []
 
-    def draw(label: str, positions: list[int], x: Spec) -> Spec:
+    def draw(label: str, positions: list[int], x: VegaSpec) -> VegaSpec:
         everyone = (sequences["trajectory"] == label).arg_true().to_numpy()
         if not len(everyone):  # its people were erased
             return layer("rect", [], x=x)
@@ -104,7 +104,7 @@ def sequence_index(subject: Subject) -> Drawing:
         order = np.lexsort([*codes.T, means.round(1)])
         codes, edges = codes[order], np.append(0, weights[members[order]].cumsum() / weights[members].sum())
         n_spells = 1 + (codes[:, 1:] != codes[:, :-1]).sum() / len(codes)
-        room = int(np.clip(_MOST_SPELLS / min(found.k, vega.MOST_PANELS) / n_spells, 8, _MOST_LINES))
+        room = int(np.clip(_MAX_SPELLS / min(found.k, vega.MAX_PANELS) / n_spells, 8, _MAX_LINES))
         if len(codes) > room:
             codes = codes[np.searchsorted(edges, (np.arange(room) + 0.5) / room) - 1]
             edges = np.linspace(0, 1, room + 1)
@@ -128,7 +128,7 @@ def sequence_index(subject: Subject) -> Drawing:
     return Drawing(drawing.view, note)
 
 
-def _spells(codes: Array, edges: Array, states: list[str]) -> list[Spec]:
+def _spells(codes: Array, edges: Array, states: list[str]) -> list[VegaSpec]:
     changes = np.diff(codes, axis=1, prepend=ENDED - 1, append=ENDED - 1) != 0
     lines, starts = np.nonzero(changes[:, :-1])
     ends = np.nonzero(changes[:, 1:])[1]
@@ -151,7 +151,7 @@ def state_distribution(subject: Subject) -> Drawing:
     colour = vega.colour("state", state_colours(subject))
     y = number("share", None, {"domain": [0, 1]}, format="%", tickCount=2, grid=False)
 
-    def draw(label: str, positions: list[int], x: Spec) -> Spec:
+    def draw(label: str, positions: list[int], x: VegaSpec) -> VegaSpec:
         own = table.filter(trajectory=label)
         shares = np.zeros((len(found.times), len(found.states)))
         shares[own["position"].to_numpy() - 1, own["state"].to_physical().to_numpy()] = own[

@@ -18,13 +18,13 @@ import polars as pl
 from clusterwise.report.colours import FAINT, GREY, INK, MUTED, Palette
 from clusterwise.types import Array
 
-Spec = dict[str, Any]
+VegaSpec = dict[str, Any]
 Units = Literal["standardized", "original"]
 
 VERSION = "6.4"
 WIDTH = 660
 """Of a plot that has a chart to itself, without its axes."""
-MOST_PANELS = 12
+MAX_PANELS = 12
 LETTER = 6.2
 """About the width of one, in a label."""
 
@@ -70,23 +70,23 @@ _CONFIG = {
 
 @dataclass(frozen=True)
 class Drawing:
-    view: Spec
+    view: VegaSpec
     note: str = ""
     """What is shown, where it is not everything."""
 
 
-def document(drawing: Drawing, description: str) -> Spec:
+def document(drawing: Drawing, description: str) -> VegaSpec:
     schema = f"https://vega.github.io/schema/vega-lite/v{VERSION[0]}.json"
     return {"$schema": schema, "description": description, "config": _CONFIG, **drawing.view}
 
 
-def as_json(spec: Spec) -> str:
+def as_json(spec: VegaSpec) -> str:
     """Vega keeps groups in plain objects, so a name that every JavaScript object has gets a space after it."""
     text = json.dumps(spec, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
     return _INHERITED.sub(r'"\1 "', text)
 
 
-def heading(title: str, note: str) -> Spec:
+def heading(title: str, note: str) -> VegaSpec:
     style = {"fontSize": 15, "subtitleFontSize": 11.5, "subtitlePadding": 5, "offset": 14}
     return {"text": title, **style} | ({"subtitle": textwrap.wrap(note, 125)} if note else {})
 
@@ -96,7 +96,7 @@ def limit(texts: Iterable[str], width: float) -> int:
     return round(width) if 1.3 * LETTER * max(map(len, texts), default=0) > width else 0
 
 
-def data(rows: pl.DataFrame | Iterable[dict[str, Any]]) -> Spec:
+def data(rows: pl.DataFrame | Iterable[dict[str, Any]]) -> VegaSpec:
     records = rows.to_dicts() if isinstance(rows, pl.DataFrame) else rows
     return {"values": [{name: _plain(value) for name, value in row.items()} for row in records]}
 
@@ -110,19 +110,21 @@ def _plain(value: Any) -> Any:
     return round(value, 4) if abs(value) >= 1 else float(f"{value:.4g}")
 
 
-def layer(mark: str | Spec, rows: pl.DataFrame | Iterable[Spec] | None = None, /, **encoding: Spec) -> Spec:
+def layer(
+    mark: str | VegaSpec, rows: pl.DataFrame | Iterable[VegaSpec] | None = None, /, **encoding: VegaSpec
+) -> VegaSpec:
     """With no rows of its own, it draws those of its plot."""
     return {"mark": mark, "encoding": encoding} | ({} if rows is None else {"data": data(rows)})
 
 
 def plot(
-    *layers: Spec,
-    rows: pl.DataFrame | Iterable[Spec] | None = None,
+    *layers: VegaSpec,
+    rows: pl.DataFrame | Iterable[VegaSpec] | None = None,
     width: float = WIDTH,
     height: float = 300,
     title: str | None = None,
-) -> Spec:
-    view: Spec = {"width": round(width), "height": round(height), "layer": list(layers)}
+) -> VegaSpec:
+    view: VegaSpec = {"width": round(width), "height": round(height), "layer": list(layers)}
     if rows is not None:
         view["data"] = data(rows)
     if title:
@@ -130,7 +132,7 @@ def plot(
     return view
 
 
-def panels(views: Sequence[Spec], columns: int) -> Spec:
+def panels(views: Sequence[VegaSpec], columns: int) -> VegaSpec:
     return {"concat": list(views), "columns": columns}
 
 
@@ -139,7 +141,7 @@ def panel_width(columns: int, axis: float = 40) -> float:
     return (WIDTH + 40 + 22) / columns - 22 - axis
 
 
-def number(field: str, title: str | None = None, scale: Spec | None = None, **axis: Any) -> Spec:
+def number(field: str, title: str | None = None, scale: VegaSpec | None = None, **axis: Any) -> VegaSpec:
     axis = {"title": title, "tickCount": 6} | axis
     return {"field": field, "type": "quantitative", "axis": axis, "scale": {"zero": False} | (scale or {})}
 
@@ -152,18 +154,18 @@ def extent(values: Array) -> list[float]:
     return [float(low - margin), float(high + margin)]
 
 
-def unmarked(field: str, low: float, high: float) -> Spec:
+def unmarked(field: str, low: float, high: float) -> VegaSpec:
     """A position with no axis."""
     scale = {"domain": [low, high], "nice": False, "zero": False}
     return {"field": field, "type": "quantitative", "axis": None, "scale": scale}
 
 
-def at(field: str) -> Spec:
+def at(field: str) -> VegaSpec:
     """A position on the scale that another layer sets up, or the far end of a mark."""
     return {"field": field, "type": "quantitative"}
 
 
-def category(field: str, names: list[str], room: float = 230, **axis: Any) -> Spec:
+def category(field: str, names: list[str], room: float = 230, **axis: Any) -> VegaSpec:
     style = {"labelColor": INK, "labelFontSize": 12, "labelLimit": limit(names, room), "labelAngle": 0}
     return {
         "field": field,
@@ -178,7 +180,7 @@ def room_for(names: Iterable[str]) -> float:
     return min(230, LETTER * max(map(len, names), default=0))
 
 
-def keyed(field: str, looks: dict[str, Any], legend: bool = True, **style: Any) -> Spec:
+def keyed(field: str, looks: dict[str, Any], legend: bool = True, **style: Any) -> VegaSpec:
     """A colour, shape or opacity for each name."""
     columns = max(1, int(WIDTH // (min(300, LETTER * max(map(len, looks), default=0)) + 36)))
     key = {
@@ -191,20 +193,20 @@ def keyed(field: str, looks: dict[str, Any], legend: bool = True, **style: Any) 
     return {"field": field, "type": "nominal", "scale": scale, "legend": key if legend else None}
 
 
-def colour(field: str, colours: Palette, legend: bool = True) -> Spec:
+def colour(field: str, colours: Palette, legend: bool = True) -> VegaSpec:
     return keyed(field, colours, legend, symbolType="circle", symbolStrokeWidth=0)
 
 
-def literal(field: str) -> Spec:
+def literal(field: str) -> VegaSpec:
     """The field holds the colour, size or angle itself."""
     return {"field": field, "type": "nominal", "scale": None, "legend": None}
 
 
-def words(field: str = "text") -> Spec:
+def words(field: str = "text") -> VegaSpec:
     return {"field": field, "type": "nominal"}
 
 
-def guide(channel: Literal["x", "y"], value: float, dashed: bool = True) -> Spec:
+def guide(channel: Literal["x", "y"], value: float, dashed: bool = True) -> VegaSpec:
     mark = {"type": "rule", "color": MUTED} | ({"strokeDash": [4, 3]} if dashed else {})
     return layer(mark, [{"at": value}], **{channel: at("at")})
 

@@ -10,7 +10,7 @@ const UNITS = [
   ["original", "Original units"],
 ];
 
-function figure(job, chart) {
+export function chartFigure(job, chart) {
   const where = path`jobs/${job.id}/charts/${chart.name}`;
   const picture = h("div.picture", h("p.hint", `Drawing “${chart.title}”…`));
   const units =
@@ -33,15 +33,4 @@ function figure(job, chart) {
     h("div.row", units, saver("svg"), saver("png")),
   );
   return { element: h("figure.card", picture, caption), draw };
-}
-
-/** One after another, so that the first is there soonest. */
-async function drawAll(figures) {
-  for (const { draw } of figures) await draw();
-}
-
-export function chartsPanel({ job, charts }, group) {
-  const figures = charts.filter((chart) => chart.group === group).map((chart) => figure(job, chart));
-  drawAll(figures);
-  return figures.map(({ element }) => element);
 }

@@ -4,42 +4,29 @@ import { path, send } from "../api.js";
 import { form } from "../attempts.js";
 import { input, submit } from "../controls.js";
 import { h, table } from "../dom.js";
-import { count, counted, percent } from "../format.js";
+import { cell, swatch } from "./tables.js";
 
-export function meter(share, colour) {
-  const bar = h("span", { style: { width: `${100 * share}%`, background: colour } });
-  return h("span.share", h("span.meter", bar), h("span.number", percent(share)));
-}
-
-export function clustersPanel({ job, result, colours }, stage, renamed) {
-  const { labels, sizes, shares, n_noise, evidence } = result[stage];
-  const ratings = evidence?.stability?.ratings;
+export function clustersForm({ job, result }, { stage, columns, rows }, renamed) {
+  const { labels } = result[stage];
   const rename = async (values) => {
     await send("PATCH", path`jobs/${job.id}/labels`, { json: { [stage]: values.getAll("label") } });
     await renamed(stage);
   };
-  const row = (label, n) => {
-    const swatch = h("span.swatch", { style: { background: colours[stage][label] } });
-    const name = input("label", label, { "aria-label": `Name of ${label}`, maxlength: 120 });
-    return h(
-      "tr",
-      h("td", h("div.named", { "data-field": `${stage}.${n}` }, swatch, name)),
-      h("td.number", count(sizes[n])),
-      h("td", meter(shares[n], colours[stage][label])),
-      ratings && h("td", h(`span.badge.${ratings[n] ?? ""}`, ratings[n] ?? "–")),
-    );
+  const editable = ({ text, colour }, n) => {
+    const name = input("label", text, { "aria-label": `Name of ${text}`, maxlength: 120 });
+    return h("td", h("div.named", { "data-field": `${stage}.${n}` }, swatch(colour), name));
   };
-  const heads = [
-    "Name",
-    h("th.number", stage === "states" ? "Rows" : "People"),
-    "Share",
-    ...(ratings ? ["Stability"] : []),
-  ];
+  // A last row for the noise has no name to edit.
+  const line = ({ cells }, n) =>
+    h(
+      "tr",
+      cells.map((value, place) => (place === 0 && n < labels.length ? editable(value, n) : cell("td", value, place))),
+    );
+  const heads = columns.map((head, place) => cell("th", head, place));
   return form(
     "card.stack",
     rename,
-    table(heads, labels.map(row), "clusters"),
-    n_noise > 0 && h("p.hint", `${counted(n_noise, "row")} fell in no cluster.`),
+    table(heads, rows.map(line), "clusters"),
     h(
       "div.row",
       submit("Save the names", ""),

@@ -5,7 +5,6 @@ import { form } from "../attempts.js";
 import { button, field, input, select, submit } from "../controls.js";
 import { fill, h } from "../dom.js";
 import { percent } from "../format.js";
-import { meter } from "./clusters.js";
 
 // A control named after a column, such as "append", would hide the form's own method of that name.
 const PREFIX = "answer:";
@@ -38,6 +37,11 @@ function answersIn(fieldset) {
   );
 }
 
+function meter(share, colour) {
+  const bar = h("span", { style: { width: `${100 * share}%`, background: colour } });
+  return h("span.share", h("span.meter", bar), h("span.number", percent(share)));
+}
+
 function outcome(assignments, colours) {
   const last = assignments.at(-1);
   const chances = Object.entries(colours.states).filter(([label]) =>
@@ -63,7 +67,7 @@ function outcome(assignments, colours) {
   );
 }
 
-export async function scoringPanel({ result, stages, colours }) {
+export async function scoringPanel({ result, stages, outline: { colours } }) {
   const { model_id, times } = result[stages.at(-1)];
   const model = await get(path`models/${model_id}`);
   const time = model.layout?.time?.name;

@@ -10,12 +10,12 @@ from clusterwise.types import Array
 
 
 @dataclass(frozen=True)
-class Rows:
+class ChartSample:
     frame: pl.DataFrame
     n_used: int
 
     @classmethod
-    def of(cls, subject: Subject, most: int | None = None) -> "Rows":
+    def of(cls, subject: Subject, most: int | None = None) -> "ChartSample":
         frame = subject.table("chart_rows")
         return cls(frame.head(most or frame.height), subject.result.n_used or 0)
 

@@ -1,0 +1,225 @@
+"""What there is to say and show of fitted states and trajectories."""
+
+from collections.abc import Callable
+from functools import partial
+
+import polars as pl
+
+from clusterwise.core.fitting.results import Solution
+from clusterwise.core.prepare.rows import counted
+from clusterwise.report import stage_tables
+from clusterwise.report.charts import curves, evidence, membership, moves, points, profiles, sequences
+from clusterwise.report.charts.dendrogram import dendrogram, merges_name
+from clusterwise.report.charts.histograms import histograms
+from clusterwise.report.outline import Blocks, Chart, Finding, Heading, Section, section
+from clusterwise.report.subject import Subject, staged
+from clusterwise.types import Stage
+
+VIEWS: dict[str, Callable[[Subject, Stage, pl.DataFrame], Blocks]] = {}
+"""How to show a table that only some methods make, by its name. The trajectories' has `trajectory_` before it."""
+
+_NOUNS: dict[Stage, tuple[str, str]] = {"states": ("state", "row"), "trajectories": ("trajectory", "person")}
+
+
+def stage_findings(subject: Subject) -> list[Finding]:
+    findings = []
+    for stage, solution in subject.result.solutions.items():
+        if stage == "states":
+            title = f"{counted(solution.k, 'state')} in {subject.result.n_used or 0:,} rows"
+        else:
+            noun = "trajectory" if solution.k == 1 else "trajectories"
+            title = f"{solution.k} {noun} among {sum(solution.sizes):,} people"
+        if found := solution.evidence:
+            findings.append(Finding(title, [found.summary, found.good_for], found.headline, found.verdict))
+        else:
+            findings.append(Finding(title, []))
+    return findings
+
+
+def stage_sections(subject: Subject) -> list[Section]:
+    stages = subject.result.solutions.items()
+    has_choice = any(solution.criterion for _, solution in stages)
+    return [
+        *(section(stage, f"The {stage}", _clusters(subject, stage)) for stage, _ in stages),
+        section(
+            "selection",
+            "The comparison" if has_choice else "The fit",
+            (block for stage, solution in stages for block in _comparison(stage, solution)),
+            "Candidates" if has_choice else "Fit",
+        ),
+        section(
+            "evidence", "The evidence", (block for stage, _ in stages for block in _evidence(subject, stage))
+        ),
+    ]
+
+
+def _clusters(subject: Subject, stage: Stage) -> Blocks:
+    solution, tables, (noun, member) = subject.solution(stage), subject.analysis.tables, _NOUNS[stage]
+    yield stage_tables.clusters(subject, stage)
+    yield from _states(subject) if stage == "states" else _sequences(subject)
+    for name, view in VIEWS.items():
+        if staged(stage, name) in tables:
+            yield from view(subject, stage, tables[staged(stage, name)])
+    yield Chart(
+        staged(stage, "sizes"),
+        f"Size of each {noun}",
+        "A very small cluster is often a few unusual cases, and may not come back in another sample.",
+        partial(membership.sizes, subject, stage),
+        in_report=False,
+    )
+    if solution.fit.silhouette is not None and (stage == "trajectories" or "chart_rows" in tables):
+        yield Chart(
+            staged(stage, "silhouettes"),
+            f"Silhouettes of the {stage}",
+            f"Near 1, a {member} is much closer to the rest of the {noun} than to the next one. Near 0 is between "
+            "two, and below 0 is closer to another.",
+            partial(membership.silhouettes, subject, stage),
+            in_report=stage == "states" and solution.fit.entropy is None,
+        )
+    if merges_name(subject, stage) in tables:
+        yield Chart(
+            staged(stage, "dendrogram"),
+            f"The tree behind the {stage}",
+            "Branches that join high up are far apart. A long stretch with no joins is a natural place to cut.",
+            partial(dendrogram, subject, stage),
+        )
+
+
+def _states(subject: Subject) -> Blocks:
+    states = subject.result.states
+    assert states
+    yield Chart(
+        "profiles",
+        "Profile of each state",
+        "Lines that cross show states that differ in kind; parallel ones differ only in level. Pale bars are 95% "
+        "intervals that take the memberships as known.",
+        partial(profiles.profile_lines, subject),
+        has_units=True,
+    )
+    yield from stage_tables.profiles(subject)
+    yield Chart(
+        "heatmap",
+        "The states, variable by variable",
+        "Read down a column to describe a state, and along a row to see what tells the states apart.",
+        partial(profiles.heatmap, subject),
+        has_units=True,
+        in_report=False,
+    )
+    if "chart_rows" not in subject.analysis.tables:
+        return
+    if len(states.separation) > 1:
+        yield Chart(
+            "map",
+            "Map of the rows",
+            "Similar rows lie close together. A flat map can hide a gap that lies in other directions.",
+            partial(points.cluster_map, subject),
+        )
+    if sum(entry.measure == "eta_squared" for entry in states.separation) > 1:
+        yield Chart(
+            "scatter",
+            "Variables in pairs",
+            "Look for empty space between the colours. Colours that merely meet are a cut through one cloud.",
+            partial(points.scatter_matrix, subject),
+            in_report=False,
+        )
+    yield Chart(
+        "histograms",
+        "Answers by state",
+        "The share of all rows at each value, split by state.",
+        partial(histograms, subject),
+        in_report=False,
+    )
+    if states.fit.entropy is not None:
+        yield Chart(
+            "uncertainty",
+            "How certain the memberships are",
+            "Rows in the pale bands could well belong to another state.",
+            partial(membership.uncertainty, subject),
+        )
+
+
+def _sequences(subject: Subject) -> Blocks:
+    if "sequences" not in subject.analysis.tables:
+        return
+    yield Chart(
+        "state_distribution",
+        "States over time in each trajectory",
+        "The share in each state, among the people still observed at that time.",
+        partial(sequences.state_distribution, subject),
+    )
+    yield Chart(
+        "sequence_index",
+        "The sequences in each trajectory",
+        "Follow a line from left to right to see one person's states over time.",
+        partial(sequences.sequence_index, subject),
+    )
+    yield stage_tables.sequence_indices(subject)
+    if len(sequences.trajectories_of(subject).times) > 1:
+        yield Chart(
+            "flows",
+            "Flows between states",
+            "Everyone together. The thicker a ribbon, the more people took that way.",
+            partial(moves.flows, subject),
+        )
+    yield Chart(
+        "transition_network",
+        "Transitions between states",
+        "Everyone together. Larger circles are states in which more time is spent.",
+        partial(moves.transition_network, subject),
+    )
+
+
+def _comparison(stage: Stage, solution: Solution) -> Blocks:
+    criterion = solution.criterion
+    yield from curves.curve_charts(stage, solution.candidates, "chosen", criterion or "bic")
+    criteria, remark = ({criterion}, "Chosen") if criterion else (set(), "")
+    yield stage_tables.candidates(f"Fit of the {stage}", stage, solution.candidates, criteria, remark, True)
+
+
+def _evidence(subject: Subject, stage: Stage) -> Blocks:
+    found, tables = subject.solution(stage).evidence, subject.analysis.tables
+    if found is None or found.level == "none":
+        return
+    if definition := found.definition:
+        yield from (
+            Heading(f"What counts as one of these {stage}?"),
+            definition.summary,
+            definition.level_summary,
+        )
+        yield from (assumption.summary for assumption in definition.assumptions)
+    if found.test:
+        yield from (Heading("Are there groups at all?"), " ".join([f"{found.headline}.", *found.test.notes]))
+    if stage == "states" and "twin_sample" in tables:
+        yield Chart(
+            "twin",
+            "Your data beside a twin with no clusters",
+            "The twin has the same correlations, but is one cloud. If the two look alike, the clusters are a cut "
+            "through a continuum.",
+            partial(evidence.twin, subject),
+        )
+    if stage == "states" and "null_distribution" in tables:
+        yield Chart(
+            "null_distribution",
+            "The test against twins",
+            "The further your data lies to the right of the twins, the harder it is to explain without clusters.",
+            partial(evidence.null_distribution, subject),
+        )
+    if found.markov:
+        yield from (Heading("Are the trajectories more than persistence?"), found.markov.summary)
+        yield Chart(
+            "markov_distribution",
+            "The sequences beside Markov chains",
+            "To the right of the chains, people differ in more lasting ways than their last state explains.",
+            partial(evidence.markov_distribution, subject),
+        )
+    if found.stability:
+        yield from (Heading(f"Would another sample give the same {stage}?"), found.stability.summary)
+        yield Chart(
+            staged(stage, "stability"),
+            f"Stability of each {_NOUNS[stage][0]}",
+            "A stable cluster comes back when the people are resampled. A cut through a continuum can be stable too.",
+            partial(membership.stability, subject, stage),
+        )
+    if ratios := found.likelihood_ratio:
+        yield from (Heading("Does each further class improve the fit?"), ratios.summary)
+        yield stage_tables.likelihood_ratios(ratios)

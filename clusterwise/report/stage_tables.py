@@ -1,0 +1,167 @@
+"""The tables that describe states and trajectories."""
+
+from itertools import groupby
+
+import polars as pl
+
+from clusterwise.core.evidence.results import LikelihoodRatio
+from clusterwise.core.fitting.clustering import NOISE_LABEL
+from clusterwise.core.fitting.results import Candidate
+from clusterwise.report.names import candidate_name, decimals_for, figure, index_name, percent
+from clusterwise.report.outline import Cell, TextRow, TextTable
+from clusterwise.report.subject import Subject
+from clusterwise.report.text_tables import MAX_ROWS, Cells, cells, named, prose, text_table
+from clusterwise.types import Stage
+
+_MAX_COLUMNS = 7
+_MAX_SPELLS = 8
+
+
+def clusters(subject: Subject, stage: Stage) -> TextTable:
+    solution, colours = subject.solution(stage), subject.colours(stage)
+    stability = solution.evidence.stability if solution.evidence else None
+    sketches = _state_sketches(subject) if stage == "states" else _trajectory_sketches(subject)
+    rows: list[Cells] = [
+        [
+            named(label, colours),
+            f"{solution.sizes[place]:,}",
+            percent(solution.shares[place], 1),
+            Cell(stability.ratings[place] or "", figure(stability.jaccard[place], 2)) if stability else "",
+            prose(sketches[place] if sketches else None),
+        ]
+        for place, label in enumerate(solution.labels)
+    ]
+    if solution.n_noise:
+        share = percent(1 - sum(solution.shares), 1)
+        rows.append([named(NOISE_LABEL, colours), f"{solution.n_noise:,}", share, "", ""])
+    noun, members, sketch = (
+        ("State", "Rows", "What stands out")
+        if stage == "states"
+        else ("Trajectory", "People", "Typical course")
+    )
+    share = "Weighted share" if subject.spec["data"]["weight"] else "Share"
+    return text_table("", [noun, members, share, "Stability", prose(sketch)], rows, is_key=True, stage=stage)
+
+
+def _state_sketches(subject: Subject) -> list[str]:
+    """The three variables on which each state is farthest from the rest."""
+    solution = subject.solution("states")
+    weight = pl.col("state").to_physical().replace_strict(dict(enumerate(solution.shares)))
+    usual = (pl.col("share") * weight).sum().over("variable", "category") / sum(solution.shares)
+    table = subject.table("profiles").with_columns(
+        lift=pl.coalesce(pl.col("z_mean").abs(), 2 * (pl.col("share") - usual))
+    )
+    sketches = []
+    for label in solution.labels:
+        own = table.filter(pl.col("lift") >= 0.35, state=label).sort(
+            "lift", descending=True, maintain_order=True
+        )
+        traits = [
+            f"{row['variable']}: {row['category']}"
+            if row["category"] is not None
+            else f"{'high' if row['z_mean'] > 0 else 'low'} {row['variable']}"
+            for row in own.head(3).to_dicts()
+        ]
+        sketches.append(", ".join(traits) or "near the average throughout")
+    return sketches
+
+
+def _trajectory_sketches(subject: Subject) -> list[str]:
+    assert subject.result.trajectories
+    sketches = []
+    for description in subject.result.trajectories.descriptions:
+        spells = [f"{state}\u00a0×{len(list(run))}" for state, run in groupby(description.medoid)]
+        sketches.append(" → ".join(spells[:_MAX_SPELLS] + ["…"] * (len(spells) > _MAX_SPELLS)))
+    return sketches
+
+
+def profiles(subject: Subject) -> list[TextTable]:
+    """As many tables as it takes to fit the states across a page."""
+    states = subject.result.states
+    assert states
+    effects, colours = (
+        {entry.variable: entry.effect for entry in states.separation},
+        subject.colours("states"),
+    )
+    table = subject.table("profiles").select("variable", "category", "mean", "sd", "share")
+    lines = table.partition_by("variable", "category", as_dict=True)
+    note = (
+        f"Means with SDs, or shares. Separation is η² or Cramér's V², from 0 to 1. {states.separation_note}"
+    )
+    tables = []
+    for first in range(0, states.k, _MAX_COLUMNS):
+        rows = []
+        for (variable, answer), line in lines.items():
+            places = decimals_for([*line["mean"], *line["sd"]])
+            own = line.slice(first, _MAX_COLUMNS).select("mean", "sd", "share").iter_rows()
+            figures = [
+                percent(share) if answer else Cell(figure(mean, places), f"({figure(sd, places)})")
+                for mean, sd, share in own
+            ]
+            name = f"{variable}: {answer}" if answer else str(variable)
+            rows.append(cells([name, *figures, figure(effects[str(variable)], 2)]))
+        heads = [named(label, colours) for label in states.labels[first : first + _MAX_COLUMNS]]
+        tables.append(
+            text_table("The states in original units", ["Variable", *heads, "Separation"], rows, note)
+        )
+    return tables
+
+
+def sequence_indices(subject: Subject) -> TextTable:
+    found = subject.result.trajectories
+    assert found
+    names = [
+        "unique_states",
+        "transitions",
+        "entropy",
+        "complexity",
+        "integrative_potential",
+        "negative_exposure",
+    ]
+    rows = [
+        cells(
+            [named(label, subject.colours("trajectories")), *(figure(own.indices.get(n), 2) for n in names)]
+        )
+        for label, own in zip(found.labels, found.descriptions, strict=True)
+    ]
+    heads = [name.replace("_", " ").capitalize() for name in names]
+    return text_table(
+        "How varied the sequences are", ["Trajectory", *heads], rows, "Means over each trajectory's people."
+    )
+
+
+def candidates(
+    title: str, stage: Stage, compared: list[Candidate], criteria: set[str], best: str, is_fitted: bool
+) -> TextTable:
+    """`best` is the remark on a recommended one, which this job may have fitted already."""
+    decimals = {"log_likelihood": 1, "bic": 1, "entropy": 2, "silhouette": 3, "min_size": 0}
+    more = {"total_withinss" if criterion == "elbow" else criterion for criterion in criteria}
+    decimals |= dict.fromkeys(sorted(more - decimals.keys()), 2)
+    is_mixed = len(set(map(candidate_name, compared))) > 1
+    if len(compared) > MAX_ROWS:
+        compared = sorted(compared, key=lambda candidate: not candidate.recommended)
+
+    def row(c: Candidate) -> TextRow:
+        indices = [figure(getattr(c.fit, index, None), places) for index, places in decimals.items()]
+        remark = prose(best if c.recommended else c.reason)
+        return TextRow(
+            cells([candidate_name(c) if is_mixed else "", str(c.k or "–"), *indices, remark]),
+            "chosen" if c.recommended and best else None if c.eligible else "passed",
+            c.id if c.fit and not (c.recommended and is_fitted) else None,
+        )
+
+    heads = [name[0].upper() + name[1:] for name in map(index_name, decimals)]
+    return text_table(title, ["Method", "k", *heads, prose("Remark")], map(row, compared), stage=stage)
+
+
+def likelihood_ratios(found: LikelihoodRatio) -> TextTable:
+    rows = [
+        [
+            f"{test.k} against {test.k - 1}",
+            figure(test.statistic, 1),
+            f"≤ {figure(test.p, 3)}" if test.at_floor else figure(test.p, 3),
+            str(test.replicates),
+        ]
+        for test in found.tests
+    ]
+    return text_table("Bootstrap likelihood-ratio tests", ["Classes", "Statistic", "p", "Replicates"], rows)

@@ -1,0 +1,56 @@
+"""Builds the tables that people read."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from clusterwise.report.colours import Palette
+from clusterwise.report.names import decimals_for, figure
+from clusterwise.report.outline import Cell, TextRow, TextTable
+
+MAX_ROWS = 120
+
+Cells = Sequence[Cell | str]
+
+
+def cells(given: Cells) -> list[Cell]:
+    return [Cell(cell) if isinstance(cell, str) else cell for cell in given]
+
+
+def named(label: str, colours: Palette) -> Cell:
+    return Cell(label, colour=colours[label])
+
+
+def prose(text: str | None) -> Cell:
+    return Cell(text or "", is_prose=True)
+
+
+def text_table(
+    title: str, columns: Cells, rows: Iterable[Cells | TextRow], note: str = "", **options: Any
+) -> TextTable:
+    """Without the columns that hold nothing, and cut to a length that can be read."""
+    every = [row if isinstance(row, TextRow) else TextRow(cells(row)) for row in rows]
+    shown = every[:MAX_ROWS]
+    filled = [j for j in range(len(columns)) if any(row.cells[j].text not in ("–", "") for row in shown)]
+    if len(shown) < len(every):
+        note = (
+            f"{note} The first {len(shown)} of {len(every):,} rows; the job's tables hold them all.".strip()
+        )
+    kept = [replace(row, cells=[row.cells[j] for j in filled]) for row in shown]
+    return TextTable(title, cells([columns[j] for j in filled]), kept, note, **options)
+
+
+def frame_table(title: str, frame: pl.DataFrame, note: str = "", colours: Palette | None = None) -> TextTable:
+    """A frame as it stands, with its column names as the heads. `colours` are for its Enum columns."""
+
+    def written(column: pl.Series) -> Cells:
+        if column.dtype.is_numeric():
+            places = 0 if column.dtype.is_integer() else decimals_for(column)
+            return [figure(value, places) for value in column]
+        own = colours if colours and column.dtype == pl.Enum else {}
+        return [named(text, own) if text in own else prose(text) for text in column.cast(pl.String)]
+
+    heads = [Cell(column.name, is_prose=not column.dtype.is_numeric()) for column in frame]
+    return text_table(title, heads, zip(*map(written, frame), strict=True), note)
