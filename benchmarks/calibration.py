@@ -115,7 +115,7 @@ def likelihood_ratio(count: int, seed: int) -> Iterator[list[str]]:
         def p(rng: Rng, k: int = true_k) -> float | None:
             values = Design(k=2, separation=4 * (k - 1)).values(rng, 200)[0]
             space = Space.of(values, np.ones(200), EUCLIDEAN)[0]
-            return ratio_test(Lpa(), space, np.isnan(values), k + 1, 19, fresh_seed(rng), SILENT).p
+            return ratio_test(Lpa().latent_model(space), k + 1, Lpa().starts, 19, fresh_seed(rng), SILENT).p
 
         found = np.array(repeat(f"ratio {true_k}", p, 4 * count, seed))
         yield [f"{true_k + 1} classes against a true {true_k}", f"{100 * np.mean(found <= 0.05):.1f}"]

@@ -77,7 +77,7 @@ def likelihood_ratio(settings: Settings) -> Iterator[Measurement]:
     peer = run_r(RATIO_TEST, x=values, replicates=replicates)
     seconds, tests = timed(
         lambda: [
-            ratio_test(method, space, np.isnan(values), k, replicates, settings.seed, SILENT)
+            ratio_test(method.latent_model(space), k, method.starts, replicates, settings.seed, SILENT)
             for k in peer["k"]
         ]
     )

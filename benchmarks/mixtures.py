@@ -8,10 +8,7 @@ from benchmarks.data import rows
 from benchmarks.harness import Measurement, Settings, timed
 from benchmarks.peers import run_python, run_r
 from clusterwise.core.distances.rows import EUCLIDEAN
-from clusterwise.core.latent.covariance import structure_of
-from clusterwise.core.latent.layout import Layout
-from clusterwise.core.latent.search import Runs
-from clusterwise.core.latent.starts import random_starts
+from clusterwise.core.latent.mixture.model import FiniteMixture
 from clusterwise.core.methods.base import Fit
 from clusterwise.core.methods.lca import Lca
 from clusterwise.core.methods.lpa import Lpa
@@ -107,10 +104,9 @@ def against_stepmix(
 
 
 def one_step(values: Array, model: str, kind: str, target: float) -> Measurement:
-    structure = structure_of(model, 8)
-    layout = Layout.of(space_of(values), bool(structure[2]))
-    start = Runs.starting_at(random_starts(layout, 4, 1, np.random.default_rng(0)), layout, structure, 0)
-    seconds, _ = timed(lambda: start.climbed(layout, structure, plain=49, limit=1, gain=0))
+    mixture = FiniteMixture.of(space_of(values), model)
+    start = mixture.random_starts(4, 1, np.random.default_rng(0))
+    seconds, _ = timed(lambda: mixture.run_em(4, start, plain=49, limit=1, tolerance=0))
     peer = run_python(SKLEARN_STEP, x=values, kind=kind)["seconds"]
     size = f"{len(values):,} × 8"
     return Measurement(

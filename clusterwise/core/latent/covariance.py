@@ -3,7 +3,7 @@
 Each M-step chooses the axes, then solves a diagonal model for the scatter along them.
 """
 
-from typing import Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,21 +15,33 @@ CovarianceModel = Literal[DiagonalModel, "EEE", "VEE", "EVE", "VVE", "EEV", "VEV
 IDENTITY, EQUAL, VARYING = 0, 1, 2
 # The next M-step goes on from the same axes, so they need not settle in one.
 MAX_SWEEPS, SETTLED_SINE = 3, 0.02
-Structure = tuple[int, int, int]
-"""Volume, shape and axes: each the identity, equal in all classes, or varying."""
+
+
+class Structure(NamedTuple):
+    """Each part is IDENTITY, EQUAL in all classes, or VARYING."""
+
+    volume: Annotated[int, "i8"]
+    shape: Annotated[int, "i8"]
+    orientation: Annotated[int, "i8"]
 
 
 def structure_of(model: str, d: int) -> Structure:
-    volume, shape, axes = ("IEV".index(letter) for letter in model)
-    return (volume, shape, axes) if d > 1 else (volume, IDENTITY, IDENTITY)
+    structure = Structure(*map("IEV".index, model))
+    return structure if d > 1 else Structure(structure.volume, IDENTITY, IDENTITY)
+
+
+def n_axis_sets(structure: Structure, k: int) -> int:
+    """How many sets of axes the M-step carries from one call to the next; none where it has a closed form."""
+    volume, shape, orientation = structure
+    closed = shape == orientation == VARYING or volume == shape == orientation
+    return 0 if closed else (0, 1, k)[orientation]
 
 
 def new_axes(covariances: Array, structure: Structure) -> Array:
     """(..., 0, 1 or k, d, d) principal axes, as rows, of (..., k, d, q) covariances: where the M-step starts from."""
-    _, shape, orientation = structure
-    if orientation == IDENTITY or shape == orientation == VARYING:
+    if not n_axis_sets(structure, 1):
         return np.empty((*covariances.shape[:-3], 0, 0, 0))
-    matrices = covariances if orientation == VARYING else covariances.mean(axis=-3, keepdims=True)
+    matrices = covariances if structure.orientation == VARYING else covariances.mean(axis=-3, keepdims=True)
     return np.ascontiguousarray(np.linalg.eigh(matrices)[1].swapaxes(-1, -2))
 
 

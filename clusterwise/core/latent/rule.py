@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from clusterwise.core.distances.base import Distance
-from clusterwise.core.latent.layout import category_offsets, split_items
-from clusterwise.core.latent.rows import score_rows
+from clusterwise.core.latent.densities import NONE, Density, Findings, RowData, visit
+from clusterwise.core.latent.observations import split_items
+from clusterwise.core.latent.parameters import Parameters, density_of, draw_values
 from clusterwise.core.numerics.threads import parallel_map, spans
 from clusterwise.core.rules import Prediction, Rule
 from clusterwise.types import Array
@@ -43,6 +43,10 @@ class MixtureRule(Rule):
     probabilities: list[list[Probability]]
     """For each class, over all categories, variable after variable."""
 
+    @classmethod
+    def of(cls, parameters: Parameters, n_levels: tuple[int, ...]) -> Self:
+        return cls(n_levels=n_levels, **{name: part.tolist() for name, part in parameters._asdict().items()})
+
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
         shares, means, covariances, probabilities = self.arrays
@@ -53,7 +57,7 @@ class MixtureRule(Rule):
             )
         if covariances.shape not in ((k, d, 1), (k, d, d)):
             raise ValueError("each class needs a covariance matrix or a column of variances")
-        if not np.isfinite(self._parameters[3]).all():
+        if not np.isfinite(self._density.log_dets).all():
             raise ValueError("each covariance must be positive definite")
         return self
 
@@ -62,23 +66,15 @@ class MixtureRule(Rule):
         return len(self.shares)
 
     @cached_property
-    def arrays(self) -> tuple[Array, Array, Array, Array]:
-        """Shares (k,), means (k, d), covariances (k, d, 1 or d) and probabilities (k, C)."""
+    def arrays(self) -> Parameters:
         covariances = np.array(self.covariances) if 0 in self.n_levels else np.empty((self.k, 0, 1))
-        return np.array(self.shares), np.array(self.means), covariances, np.array(self.probabilities)
+        return Parameters(
+            np.array(self.shares), np.array(self.means), covariances, np.array(self.probabilities)
+        )
 
     @cached_property
-    def _parameters(self) -> tuple[Array, ...]:
-        shares, means, covariances, probabilities = self.arrays
-        with np.errstate(invalid="ignore", divide="ignore"):
-            if covariances.shape[2] == 1:
-                precision, log_dets = 1 / covariances, np.log(covariances[..., 0]).sum(axis=1)
-            else:
-                precision = np.ascontiguousarray(np.linalg.inv(covariances))
-                log_dets = 2 * np.log(np.linalg.cholesky(covariances).diagonal(axis1=1, axis2=2)).sum(axis=1)
-        logs = np.log(probabilities)
-        modes = np.maximum.reduceat(logs, category_offsets(self.n_levels)[:-1], axis=1)
-        return np.log(shares), means, precision, log_dets, logs, np.ascontiguousarray(modes)
+    def _density(self) -> Density:
+        return density_of(self.arrays, self.n_levels)
 
     def suits(self, n_levels: tuple[int, ...]) -> bool:
         return n_levels == self.n_levels
@@ -86,13 +82,13 @@ class MixtureRule(Rule):
     def score(self, items: Array, weights: Array) -> Scores:
         numbers, categories = split_items(items, self.n_levels)
         posteriors, figures = np.empty((len(items), self.k)), np.empty((len(items), 3))
-        parameters = self._parameters
-        parts = parallel_map(
-            lambda rows: score_rows(
-                numbers[rows], categories[rows], weights[rows], parameters, posteriors[rows], figures[rows]
-            ),
-            spans(len(items), 8192),
-        )
+        density = self._density
+
+        def score(rows: slice) -> float:
+            found = Findings.wanting(posteriors=posteriors[rows], figures=figures[rows])
+            return visit(RowData(numbers[rows], categories[rows], NONE, weights[rows], NONE), density, found)
+
+        parts = parallel_map(score, spans(len(items), 8192))
         prediction = Prediction(figures[:, 0].astype(np.int64), figures[:, 1].copy(), posteriors)
         return Scores(prediction, sum(parts), float((weights * figures[:, 2]).sum()))
 
@@ -100,28 +96,9 @@ class MixtureRule(Rule):
         return self.score(items, np.ones(len(items))).prediction
 
     def renumbered(self, new_number: Array) -> Self:
-        order = np.argsort(new_number)
-        parts = {
-            name: [getattr(self, name)[c] for c in order]
-            for name in ("shares", "means", "covariances", "probabilities")
-        }
-        return type(self)(n_levels=self.n_levels, **parts)
+        return self.of(self.arrays.reordered(np.argsort(new_number)), self.n_levels)
 
     def draw(self, rng: np.random.Generator, n: int) -> tuple[Array, Array]:
         """(n, variables) values from the mixture, and (n,) their classes."""
-        shares, means, covariances, probabilities = self.arrays
-        classes = rng.choice(self.k, n, p=shares / shares.sum())
-        noise = rng.standard_normal((n, means.shape[1]))
-        if covariances.shape[2] == 1:
-            noise *= np.sqrt(covariances[classes, :, 0])
-        else:
-            for c, root in enumerate(np.linalg.cholesky(covariances)):
-                noise[classes == c] = noise[classes == c] @ root.T
-        values, levels = np.empty((n, len(self.n_levels))), np.array(self.n_levels)
-        values[:, levels == 0] = means[classes] + noise
-        for j, (first, last) in zip(
-            np.flatnonzero(levels), pairwise(category_offsets(self.n_levels)), strict=True
-        ):
-            below = probabilities[:, first : last - 1].cumsum(axis=1)
-            values[:, j] = (rng.random((n, 1)) > below[classes]).sum(axis=1)
-        return values, classes
+        classes = rng.choice(self.k, n, p=self.arrays.shares / self.arrays.shares.sum())
+        return draw_values(self.arrays, self.n_levels, classes, rng), classes

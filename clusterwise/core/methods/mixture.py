@@ -1,17 +1,15 @@
 """What latent profiles and latent classes share."""
 
 from abc import abstractmethod
-from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
 
 from clusterwise.core.indices.information import certainty, information_criteria
-from clusterwise.core.latent.covariance import n_covariance_parameters, structure_of
-from clusterwise.core.latent.layout import Layout
+from clusterwise.core.latent.covariance import structure_of
+from clusterwise.core.latent.mixture.model import FiniteMixture
 from clusterwise.core.latent.rule import MixtureRule
 from clusterwise.core.latent.search import Search
-from clusterwise.core.latent.starts import Parameters
 from clusterwise.core.methods.base import Expectation, Fit, Fits, Method
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.threads import parallel_map
@@ -19,6 +17,7 @@ from clusterwise.core.prepare.rows import counted
 from clusterwise.core.rules import Rule
 from clusterwise.core.space import Space
 from clusterwise.errors import FitError, LimitError
+from clusterwise.types import Array
 
 REFIT_STARTS = 3
 _QUICK_COVARIANCE_WIDTH = 40
@@ -52,14 +51,11 @@ class Mixture(Method):
         assert isinstance(rule, MixtureRule)
         return float(np.clip((_QUICK_COVARIANCE_WIDTH / rule.arrays[2].shape[2]) ** 2, 0.2, 1))
 
-    def n_parameters(self, n_levels: tuple[int, ...], k: int) -> int:
-        for_each_class = sum(levels - 1 if levels else 1 for levels in n_levels)
-        return (
-            k - 1 + k * for_each_class + n_covariance_parameters(self.covariance_model, n_levels.count(0), k)
-        )
+    def latent_model(self, space: Space) -> FiniteMixture:
+        return FiniteMixture.of(space, self.covariance_model)
 
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
-        search = self._search(space, seed)
+        search = Search.of(self.latent_model(space), seed)
         fits: Fits = {}
 
         def fit(k: int) -> None:
@@ -71,14 +67,12 @@ class Mixture(Method):
 
     def refit(self, space: Space, k: int, rule: Rule, seed: int) -> Fit | FitError:
         """The known optimum is one start, which fresh ones can beat."""
-        search, known = self._search(space, seed), None
-        if isinstance(rule, MixtureRule) and rule.k == k:
-            shares, means, covariances, probabilities = rule.arrays
-            known = (shares, means - search.layout.centre, covariances, probabilities)
+        search = Search.of(self.latent_model(space), seed)
+        known = search.model.theta_of(rule) if isinstance(rule, MixtureRule) and rule.k == k else None
         return self._fit(space, search, k, min(self.starts, REFIT_STARTS), known)
 
     def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
-        width = n_variables if structure_of(self.covariance_model, n_variables)[2] else 1
+        width = n_variables if structure_of(self.covariance_model, n_variables).orientation else 1
         k = self.ks[-1]
         if (
             8 * (n_items * (6 * n_variables + 3 * k) + (4 * self.starts + 60) * k * n_variables * width)
@@ -90,14 +84,8 @@ class Mixture(Method):
                 "states.method",
             )
 
-    def _search(self, space: Space, seed: int) -> Search:
-        structure = structure_of(self.covariance_model, _n_levels(space).count(0))
-        return Search.of(
-            Layout.of(replace(space, n_levels=_n_levels(space)), bool(structure[2])), structure, seed
-        )
-
     def _fit(
-        self, space: Space, search: Search, k: int, starts: int, known: Parameters | None = None
+        self, space: Space, search: Search[FiniteMixture], k: int, starts: int, known: Array | None = None
     ) -> Fit | FitError:
         optimum = search.best(k, starts, known)
         if optimum is None:
@@ -107,38 +95,17 @@ class Mixture(Method):
                 "0, as happens with identical answers, or with variables that follow from the others. Try "
                 f"{simpler}a smaller k, or lca with items of few values as categories."
             )
-        shares, means, covariances, probabilities = optimum.parameters
-        rule = MixtureRule(
-            n_levels=_n_levels(space),
-            shares=shares.tolist(),
-            means=(means + search.layout.centre).tolist(),
-            covariances=covariances.tolist(),
-            probabilities=probabilities.tolist(),
-        )
+        rule = search.model.rule(k, optimum.theta)
         scores = rule.score(space.items, space.weights)
         labels, posteriors = scores.prediction.labels, scores.prediction.probabilities
         assert posteriors is not None
-        p = self.n_parameters(rule.n_levels, k)
+        p = search.model.n_parameters(k)
         indices = information_criteria(scores.log_likelihood, p, space.n_rows, scores.entropy)
         indices |= certainty(posteriors, labels, space.weights, scores.entropy)
-        indices |= {
-            "converged": optimum.converged,
-            "starts": optimum.starts,
-            "starts_at_best": optimum.starts_at_best,
-        }
-        decisions = []
-        if len(search.ladder) > 1:
-            indices["sample_size"] = len(search.ladder[0])
-            decisions.append(
-                f"Screened the starts on a sample of {len(search.ladder[0]):,} distinct rows, then took the best to "
-                "convergence on all rows."
-            )
+        indices |= search.indices(optimum)
+        decisions = list(search.decisions)
         if 0 not in rule.n_levels and p >= np.prod(rule.n_levels, dtype=np.float64):
             decisions.append(
                 f"The model is not identified: it has {p} parameters, more than the answer patterns can fix."
             )
         return Fit(labels, rule, indices, decisions=tuple(decisions))
-
-
-def _n_levels(space: Space) -> tuple[int, ...]:
-    return space.n_levels or (0,) * space.items.shape[1]

@@ -4,11 +4,12 @@ import hashlib
 import importlib
 import inspect
 import pkgutil
+import re
 import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import numba
 from numba.extending import is_jitted
@@ -35,6 +36,20 @@ def _source_files(function: Any) -> set[Path]:
     return files
 
 
+def _numba_type(text: str, namespace: dict[str, Any]) -> Any:
+    """numba's notation for a signature or a type, in which a named tuple's name stands for it.
+
+    Each of its fields gives its type as in `Annotated[Array, "f8[::1]"]`.
+    """
+    named = {}
+    for name in set(re.findall(r"\b[A-Z]\w+", text)) - vars(numba.types).keys():
+        record = namespace[name]
+        fields, home = get_type_hints(record, include_extras=True), vars(sys.modules[record.__module__])
+        members = [_numba_type(field.__metadata__[0], home) for field in fields.values()]
+        named[name] = numba.types.BaseTuple.from_types(members, record)
+    return eval(text, vars(numba.types) | named)  # as numba reads it; the text is always our own
+
+
 class Kernel:
     """Compiled, or read from the cache, at its first call, so that importing stays quick."""
 
@@ -53,7 +68,8 @@ class Kernel:
                 self._function.__qualname__ = (
                     f"{self._function.__name__}_{hashlib.sha256(sources).hexdigest()[:10]}"
                 )
-                self._compiled = numba.njit(self._signature, cache=True, **_options(self._vector_math))(
+                signature = _numba_type(self._signature, self._function.__globals__)
+                self._compiled = numba.njit(signature, cache=True, **_options(self._vector_math))(
                     self._function
                 )
             return self._compiled

@@ -142,7 +142,7 @@ def test_thorough_repeats_the_choice_of_k_and_tests_each_k():
 def test_the_ratio_statistic_is_twice_the_gain_and_failures_are_counted():
     values = np.append(rng().normal(0, 1, 12), rng(1).normal(8, 1, 3))[:, None]
     space, method = Space.of(values, np.ones(15), EUCLIDEAN)[0], Lpa(model="VVI", starts=2)
-    test = ratio_test(method, space, np.isnan(values), 3, 60, 0, SILENT)
+    test = ratio_test(method.latent_model(space), 3, method.starts, 60, 0, SILENT)
     fits = method.fit(space, [2, 3], 0, SILENT)
     gain = fits[3].indices["log_likelihood"] - fits[2].indices["log_likelihood"]
     assert test.statistic == pytest.approx(2 * gain)

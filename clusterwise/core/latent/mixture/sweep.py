@@ -5,41 +5,28 @@ products of values), so one pass serves all models: scores = θ · features, the
 Blocks are (features, 256 rows), so that each inner loop runs over rows and vectorises.
 """
 
+from typing import Annotated, NamedTuple
+
 import numpy as np
 
+from clusterwise.core.numerics.exp_log import exp_of_negative, log_from_one
 from clusterwise.core.numerics.kernels import subroutine
 from clusterwise.types import Array
 
 BLOCK = 256
 LANES = 4
 """Features are taken this many at a time, and padded to a multiple of it."""
-LN2 = float(np.log(2))
-_INTEGER_IN_MANTISSA = 2.0**52
 
 
-@subroutine(vector_math=True, inline=True)
-def exp_of_negative(x: float) -> float:
-    """exp(x) for x ≤ 0, to 1e-13. The C library's exp would stop the loop from vectorising."""
-    x = x if x > -700.0 else -700.0
-    power = np.floor(x / LN2 + 0.5)
-    r = x - power * LN2
-    r2 = r * r
-    high = (1 / 720 + r * (1 / 5040)) + r2 * ((1 / 40320 + r * (1 / 362880)) + r2 * (1 / 3628800))
-    series = (1 + r) + r2 * ((1 / 2 + r * (1 / 6)) + r2 * ((1 / 24 + r * (1 / 120)) + r2 * high))
-    return series * np.int64(np.float64(power + (_INTEGER_IN_MANTISSA + 1023)).view(np.int64) << 52).view(
-        np.float64
-    )
-
-
-@subroutine(vector_math=True, inline=True)
-def _log(x: float) -> float:
-    """ln(x) for x ≥ 1, to 1e-12, as 2 atanh of the mantissa brought near 1."""
-    exponent = np.float64(x * 1.4142135623730951).view(np.int64) >> 52
-    mantissa = x * np.int64((2046 - exponent) << 52).view(np.float64)
-    s = (mantissa - 1) / (mantissa + 1)
-    t = s * s
-    series = 1 + t * (1 / 3 + t * (1 / 5 + t * (1 / 7 + t * (1 / 9 + t * (1 / 11 + t * (1 / 13))))))
-    return 2 * s * series + (np.int32(exponent) - np.int32(1023)) * LN2
+class Blocks(NamedTuple):
+    features: Annotated[Array, "f8[:, :, ::1]"]
+    """(blocks, features, BLOCK) values, category indicators, covariates and then any marks of observed cells."""
+    weights: Annotated[Array, "f8[:, ::1]"]
+    pairs: Annotated[Array, "i8[:, ::1]"]
+    """The values whose products are features too."""
+    totals: Annotated[Array, "f8[::1]"]
+    """Weighted sums of 1, the features and the products."""
+    has_marks: Annotated[bool, "b1"]
 
 
 @subroutine(vector_math=True)
@@ -98,7 +85,7 @@ def _to_posteriors(scores: Array, weights: Array, top: Array, total: Array, sums
             total[i] += scores[c, i]
     log_likelihood = 0.0
     for i in range(BLOCK):
-        log_likelihood += weights[i] * (top[i] + _log(total[i]))
+        log_likelihood += weights[i] * (top[i] + log_from_one(total[i]))
         total[i] = weights[i] / total[i]
     for c in range(1, k):
         size = 0.0
@@ -110,15 +97,13 @@ def _to_posteriors(scores: Array, weights: Array, top: Array, total: Array, sums
 
 
 @subroutine()
-def sweep(
-    blocks: Array, weights: Array, pairs: Array, totals: Array, theta: Array, products: Array, sums: Array
-) -> float:
+def sweep(blocks: Blocks, theta: Array, products: Array, sums: Array) -> float:
     """Fill `sums` (k, 1 + features + pairs) and give the log-likelihood. `theta`, of that shape too, is overwritten.
 
     Class 0 costs nothing: the others are scored against it, and its sums are the `totals` less theirs. With an
     empty `products`, as when covariances are equal, all products are thereby credited to it.
     """
-    k, width = theta.shape
+    (k, width), totals = theta.shape, blocks.totals
     log_likelihood = 0.0
     for f in range(width):
         log_likelihood += theta[0, f] * totals[f]
@@ -126,18 +111,18 @@ def sweep(
             theta[c, f] -= theta[0, f]
             sums[c, f] = 0.0
     scores, top, total = np.empty((k, BLOCK)), np.empty(BLOCK), np.empty(BLOCK)
-    after_stored = 1 + blocks.shape[1]
-    for b in range(len(blocks) if k > 1 else 0):
-        features = blocks[b]
+    after_stored = 1 + blocks.features.shape[1]
+    for b in range(len(blocks.features) if k > 1 else 0):
+        features = blocks.features[b]
         for c in range(1, k):
             constant = theta[c, 0]
             for i in range(BLOCK):
                 scores[c, i] = constant
         _add_scores(features, theta, np.int64(1), scores)
         if len(products):
-            multiply_pairs(features, pairs, products)
+            multiply_pairs(features, blocks.pairs, products)
             _add_scores(products, theta, after_stored, scores)
-        log_likelihood += _to_posteriors(scores, weights[b], top, total, sums)
+        log_likelihood += _to_posteriors(scores, blocks.weights[b], top, total, sums)
         add_sums(features, scores, np.int64(1), sums)
         add_sums(products, scores, after_stored, sums)
     for f in range(width):

@@ -1,0 +1,110 @@
+"""How likely each class is before the answers are seen: fixed shares, or a regression on covariates."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from clusterwise.core.latent.logit import Patterns, improve_logit
+from clusterwise.core.numerics.sorting import distinct_rows
+from clusterwise.types import Array
+
+
+def _normalised(scores: Array) -> Array:
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+
+
+def log_priors(coefficients: Array, covariates: Array) -> Array:
+    """(units, k) from (k, 1 + p) coefficients, intercept first."""
+    return _normalised(coefficients[:, 0] + covariates @ coefficients[:, 1:].T)
+
+
+@dataclass(frozen=True)
+class Membership:
+    """Its part of a theta is the coefficients of every class but the first, on standardized covariates."""
+
+    design: Array
+    """(units, 1 + p) ones, then the standardized covariates."""
+    weights: Array
+    centre: Array
+    spread: Array
+
+    @classmethod
+    def of(cls, covariates: Array, weights: Array) -> "Membership":
+        centre = weights @ covariates / weights.sum()
+        spread = np.sqrt(weights @ (covariates - centre) ** 2 / weights.sum())
+        spread[spread <= 1e-12 * np.abs(centre)] = 1
+        design = np.column_stack([np.ones(len(weights)), (covariates - centre) / spread])
+        return cls(np.ascontiguousarray(design), weights, centre, spread)
+
+    @cached_property
+    def _distinct(self) -> tuple[Array, Array]:
+        found = distinct_rows(self.design, self.weights)
+        return self.design[found.rows], found.item_of_row
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        distinct, pattern_of_unit = self._distinct
+        return Patterns(np.ascontiguousarray(distinct.T), np.bincount(pattern_of_unit, self.weights))
+
+    def size(self, k: int) -> int:
+        return (k - 1) * self.design.shape[1]
+
+    n_parameters = size
+
+    def matrices(self, k: int, parts: Array) -> Array:
+        """(..., k, 1 + p) with the first class's zeros."""
+        matrices = np.zeros((*parts.shape[:-1], k, self.design.shape[1]))
+        matrices[..., 1:, :] = parts.reshape(matrices[..., 1:, :].shape)
+        return matrices
+
+    def _pattern_log_priors(self, k: int, part: Array) -> Array:
+        return _normalised(self._distinct[0] @ self.matrices(k, part).T)
+
+    def log_priors(self, k: int, part: Array) -> Array:
+        """(units, k)"""
+        return self._pattern_log_priors(k, part)[self._distinct[1]]
+
+    def expected_totals(self, k: int, part: Array) -> Array:
+        """(k, 1 + p) Σ w π x: the statistics whose M-step gives `part`."""
+        return (self.patterns.design * self.patterns.weights @ np.exp(self._pattern_log_priors(k, part))).T
+
+    def shares(self, k: int, part: Array) -> Array:
+        return self.expected_totals(k, part)[:, 0] / self.weights.sum()
+
+    def statistics(self, k: int, part: Array, posteriors: Array, by_unit: bool = False) -> Array:
+        """(1 or units, size) from unweighted posteriors."""
+        if not by_unit:
+            return ((posteriors[:, 1:] * self.weights[:, None]).T @ self.design).reshape(1, -1)
+        # A unit counts on both sides of Σ w z x = Σ w π x, so its own pull is (z − π) x.
+        surplus = posteriors - np.exp(self.log_priors(k, part))
+        own = surplus[:, :, None] * self.design[:, None] + self.expected_totals(k, part) / self.weights.sum()
+        return own[:, 1:].reshape(len(own), -1) * self.weights[:, None]
+
+    def m_step(self, k: int, statistics: Array, part: Array) -> Array:
+        coefficients = self.matrices(k, part)
+        improve_logit(self.patterns, self.matrices(k, statistics), coefficients)
+        return coefficients[1:].ravel()
+
+    def coefficients(self, k: int, part: Array) -> Array:
+        """(k, 1 + p) in the covariates' own units."""
+        matrix = self.matrices(k, part)
+        slopes = matrix[:, 1:] / self.spread
+        return np.column_stack([matrix[:, 0] - slopes @ self.centre, slopes])
+
+    def part_of(self, coefficients: Array) -> Array:
+        """The inverse of `coefficients`, for (..., k, 1 + p) against any class; or for (..., k, 1) log shares."""
+        matrices = np.zeros((*coefficients.shape[:-1], self.design.shape[1]))
+        matrices[..., : coefficients.shape[-1]] = coefficients - coefficients[..., :1, :]
+        matrices[..., 0] += matrices[..., 1:] @ self.centre
+        matrices[..., 1:] *= self.spread
+        return matrices[..., 1:, :].reshape(*coefficients.shape[:-2], -1)
+
+    def subset(self, chosen: Array, weights: Array) -> "Membership":
+        return replace(self, design=self.design[chosen], weights=weights)
+
+    def draw(self, k: int, part: Array, rng: np.random.Generator) -> Array:
+        """(units,) classes."""
+        below = np.exp(self.log_priors(k, part))[:, :-1].cumsum(axis=1)
+        return (rng.random((len(below), 1)) > below).sum(axis=1)

@@ -1,0 +1,1 @@
+"""Latent profiles and latent classes: a mixture over independent rows, with a fused EM loop."""

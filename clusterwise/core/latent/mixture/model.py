@@ -1,0 +1,176 @@
+"""A finite mixture over independent rows, as a latent model."""
+
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+import numpy as np
+
+from clusterwise.core.latent.emissions import Emissions
+from clusterwise.core.latent.membership import Membership
+from clusterwise.core.latent.mixture.e_step import Packed
+from clusterwise.core.latent.mixture.em import Starts, run_fused_em
+from clusterwise.core.latent.mixture.packing import pack
+from clusterwise.core.latent.model import MIN_SCREENING_UNITS, Budget, LatentModel, systematic_sample
+from clusterwise.core.latent.rule import MixtureRule
+from clusterwise.core.numerics.sorting import distinct_rows
+from clusterwise.core.numerics.threads import parallel_map, spans
+from clusterwise.core.space import Space
+from clusterwise.types import Array
+
+SCREENING_ROWS_PER_VARIABLE = 50
+WORK_PER_BATCH = 20_000_000
+
+
+@dataclass(frozen=True)
+class FiniteMixture(LatentModel):
+    """A theta is the emissions' part, which holds the shares too, and then the membership's if there are covariates."""
+
+    emissions: Emissions
+    membership: Membership | None
+    weights: Array
+    packed: Packed = field(repr=False)
+
+    unit_names: ClassVar[str] = "rows"
+
+    @classmethod
+    def of(cls, space: Space, covariance_model: str) -> "FiniteMixture":
+        n_levels = space.n_levels or (0,) * space.items.shape[1]
+        return cls.made_of(Emissions.of(space.items, space.weights, n_levels, covariance_model), None)
+
+    @classmethod
+    def made_of(cls, emissions: Emissions, membership: Membership | None) -> "FiniteMixture":
+        data = emissions.data
+        design = membership.design if membership else np.empty((len(data), 0))
+        return cls(emissions, membership, data.weights, pack(data, design, emissions.full))
+
+    def with_covariances(self, covariance_model: str) -> "FiniteMixture":
+        emissions = replace(self.emissions, covariance_model=covariance_model)
+        if emissions.full == self.emissions.full:
+            return replace(self, emissions=emissions)
+        return self.made_of(emissions, self.membership)
+
+    def n_parameters(self, k: int) -> int:
+        return self.emissions.n_parameters(k) + (
+            self.membership.n_parameters(k) if self.membership else k - 1
+        )
+
+    def parts(self, k: int, thetas: Array) -> tuple[Array, Array]:
+        """The emissions' and the membership's."""
+        end = self.emissions.size(k)
+        return thetas[..., :end], thetas[..., end:]
+
+    def rule(self, k: int, theta: Array) -> MixtureRule:
+        return MixtureRule.of(
+            self.emissions.parameters(k, self.parts(k, theta)[0]), self.emissions.data.n_levels
+        )
+
+    def theta_of(self, rule: MixtureRule) -> Array:
+        return self._without_effects(rule.k, self.emissions.theta_of(rule.arrays))
+
+    def _without_effects(self, k: int, parts: Array) -> Array:
+        """Thetas from the emissions' parts, in which no covariate changes their shares."""
+        if not self.membership:
+            return parts
+        log_shares = np.log(self.emissions.split(k, parts)[0][..., :1])
+        return np.concatenate([parts, self.membership.part_of(log_shares)], axis=-1)
+
+    def random_starts(self, k: int, count: int, rng: np.random.Generator) -> Array:
+        return self._without_effects(k, self.emissions.random_starts(k, count, rng))
+
+    def moved_starts(self, k: int, theta: Array, count: int, rng: np.random.Generator) -> Array:
+        return self._without_effects(k, self.emissions.moved_starts(k, self.parts(k, theta)[0], count, rng))
+
+    def priors(self, k: int, theta: Array) -> Array:
+        """(1, k) or with covariates (rows, k)."""
+        own, regression = self.parts(k, theta)
+        if self.membership:
+            return np.exp(self.membership.log_priors(k, regression))
+        return self.emissions.parameters(k, own).shares[None]
+
+    def _scored(self, k: int, theta: Array) -> tuple[float, Array]:
+        scores = self.emissions.log_densities(k, self.parts(k, theta)[0])
+        if scores is None:
+            return -np.inf, np.zeros((len(self.weights), k))
+        scores += np.log(self.priors(k, theta))
+        top = scores.max(axis=1, keepdims=True)
+        odds = np.exp(scores - top)
+        totals = odds.sum(axis=1, keepdims=True)
+        return float(self.weights @ (top + np.log(totals))[:, 0]), odds / totals
+
+    def posteriors(self, k: int, theta: Array) -> Array:
+        return self._scored(k, theta)[1]
+
+    def e_step(self, k: int, theta: Array, by_unit: bool = False) -> tuple[float, Array]:
+        (own, regression), (log_likelihood, posteriors) = self.parts(k, theta), self._scored(k, theta)
+        owners = np.arange(len(posteriors)) if by_unit else None
+        statistics = self.emissions.statistics(k, own, posteriors * self.weights[:, None], owners)
+        if self.membership:
+            statistics = np.hstack(
+                [statistics, self.membership.statistics(k, regression, posteriors, by_unit)]
+            )
+        return log_likelihood, statistics
+
+    def m_step(self, k: int, statistics: Array, theta: Array) -> Array:
+        (own, regression), end = self.parts(k, theta), self.emissions.n_statistics(k)
+        if self.membership:
+            regression = self.membership.m_step(k, statistics[end:], regression)
+        return np.concatenate([self.emissions.m_step(k, statistics[:end], own), regression])
+
+    def run_em(
+        self, k: int, thetas: Array, *, plain: int, limit: int, tolerance: float
+    ) -> tuple[Array, Array, Array]:
+        emissions, n, family = self.emissions, self.weights.sum(), self.emissions.family
+        own, regressions = self.parts(k, thetas)
+        (statistics, axes), coefficients = emissions.split(k, own), np.empty((len(thetas), k, 0))
+        statistics *= n
+        if self.membership:
+            family = family._replace(patterns=self.membership.patterns)
+            coefficients = self.membership.matrices(k, regressions)
+            totals = [self.membership.expected_totals(k, regression) for regression in regressions]
+            first, second = np.split(statistics, [emissions.second], axis=2)
+            statistics = np.ascontiguousarray(np.concatenate([first, totals, second], axis=2))
+
+        def run(part: slice) -> Array:
+            starts = Starts(statistics[part], axes[part], coefficients[part])
+            return run_fused_em(self.packed, family, starts, Budget(plain, limit, float(tolerance)))
+
+        batch = 1 + WORK_PER_BATCH // (len(self.weights) * statistics[0].size * min(plain + limit, 50))
+        log_likelihoods, steps = np.hstack(parallel_map(run, spans(len(thetas), batch)))
+        if self.membership:
+            statistics = np.delete(statistics, emissions.second + np.arange(coefficients.shape[2]), axis=2)
+        own, regressions = (
+            emissions.joined(statistics / n, axes),
+            coefficients[:, 1:].reshape(len(thetas), -1),
+        )
+        return np.hstack([own, regressions]), log_likelihoods, steps
+
+    @property
+    def screening_size(self) -> int:
+        each = SCREENING_ROWS_PER_VARIABLE * (4 if self.emissions.full else 1)
+        return max(MIN_SCREENING_UNITS, each * self.emissions.d)
+
+    def sample(self, size: int, rng: np.random.Generator) -> "FiniteMixture":
+        """Outlying rows are likelier, so that a small far class is seen."""
+        scaled = self.emissions.data.scaled
+        remoteness = np.einsum("ij,ij->i", scaled, scaled) + self.emissions.d + 1
+        return self.subset(*systematic_sample(self.weights, remoteness, size, rng))
+
+    def subset(self, chosen: Array, weights: Array) -> "FiniteMixture":
+        membership = self.membership and self.membership.subset(chosen, weights)
+        return self.made_of(self.emissions.subset(chosen, weights), membership)
+
+    def draw(self, k: int, theta: Array, rng: np.random.Generator) -> "FiniteMixture":
+        """A weight counts equal rows, and each of them is drawn."""
+        own, regression = self.parts(k, theta)
+        rows = np.arange(len(self.weights)).repeat(self.weights.round().astype(np.int64))
+        ones = np.ones(len(rows))
+        membership = self.membership and self.membership.subset(rows, ones)
+        if membership:
+            classes = membership.draw(k, regression, rng)
+        else:
+            classes = rng.choice(k, len(rows), p=self.emissions.parameters(k, own).shares)
+        drawn = self.emissions.subset(rows, ones).draw(k, own, classes, rng)
+        if drawn.d or membership:
+            return self.made_of(drawn, membership)
+        found = distinct_rows(drawn.data.categories, ones)
+        return self.made_of(drawn.subset(found.rows, found.weights), None)
