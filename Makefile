@@ -29,7 +29,8 @@ lock:
 	"$$fresh/bin/pip" freeze --exclude-editable > constraints.txt
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "clusterwise needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "clusterwise needs Python 3.11 to 3.14, such as: make PYTHON=python3.13")'
+	@$(PYTHON) -c 'import platform as p, sys; sys.exit((p.system(), p.machine()) not in [("Linux", "x86_64"), ("Linux", "aarch64"), ("Darwin", "arm64")] and "clusterwise needs Linux (x86-64 or ARM64), or an Apple silicon Mac with an ARM64 Python. Elsewhere, use its Docker image.")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip

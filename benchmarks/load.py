@@ -80,7 +80,7 @@ def start(folder):
             job = seconds(lambda: api.run({"kind": "states", "dataset_id": api.upload(blobs(1000))["id"]}))
             yield name, f"answers after {up:.1f} s; an upload and a default job at once take {job:.1f} s"
             if name != "warm start":
-                until(lambda: list((folder / "kernels").glob("*.compiled")), 1200, 0.5)
+                until(lambda: list((folder / "kernels").rglob("*.compiled")), 1200, 0.5)
                 yield "all kernels compiled, in the background", f"after {time.perf_counter() - began:.0f} s"
 
 

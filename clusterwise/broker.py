@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import ssl
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -63,6 +64,8 @@ def celery() -> Celery:
         task_acks_late=False,
         task_publish_retry=False,
     )
+    if url and url.get_secret_value().lower().startswith("rediss:"):  # Kombu would accept any certificate
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     return app
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     BeforeValidator,
     Field,
+    HttpUrl,
     IPvAnyNetwork,
     PositiveFloat,
     PositiveInt,
@@ -32,6 +33,7 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=1, le=65535)
+    public_url: HttpUrl | None = None
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".local" / "share" / "clusterwise")
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None

@@ -8,13 +8,14 @@ from fastapi.middleware.cors import CORSMiddleware
 from clusterwise.settings import settings
 from service.background import upkeep
 from service.http import problems
+from service.http.proxies import PublicAddress
 from service.http.request_log import RequestLog
 from service.routes import (
     aliases,
     charts,
     console,
     datasets,
-    datasets_examples,
+    examples,
     health,
     hooks,
     jobs,
@@ -32,7 +33,7 @@ _RESOURCES = (
     datasets,
     rows,
     hooks,
-    datasets_examples,
+    examples,
     jobs,
     notifications,
     methods,
@@ -61,6 +62,7 @@ def create_app() -> FastAPI:
     )
     problems.install(app)
     app.add_middleware(RequestLog)
+    app.add_middleware(PublicAddress)
     if origins := settings().cors_origins:
         app.add_middleware(
             CORSMiddleware,

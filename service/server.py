@@ -8,6 +8,9 @@ import uvicorn
 
 from service.app import create_app
 from service.background.watching import watcher
+from service.isolated import isolation
+
+_GRACE_SECONDS = 5
 
 
 class _Server(uvicorn.Server):
@@ -21,6 +24,7 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         watcher.close()
+        isolation.stop_after(_GRACE_SECONDS - 1)
         await super().shutdown(sockets)
 
 
@@ -31,8 +35,9 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
         access_log=False,
         server_header=False,
         ws="none",
+        proxy_headers=False,
         timeout_keep_alive=75,  # longer than a proxy's, so that it never reuses a connection that is closing
-        timeout_graceful_shutdown=5,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     server = _Server(config)
     server.on_ready = on_ready

@@ -14,9 +14,6 @@ from service.background import destinations
 from service.http.routing import Idempotency
 from service.isolated.isolation import isolated
 
-# Checking a dataset past these sizes takes long enough to belong in a subprocess.
-_LARGE_BYTES, _MANY_POSTED_ROWS = 2**20, 2000
-
 
 def _resolved(spec: Spec, stored: inputs.StoredInputs) -> dict[str, Any]:
     given = settings()
@@ -50,9 +47,9 @@ def submit(
         elif dataset_id is not None:
             keys.require_owned(connection, workspace_id, "dataset", dataset_id)
         stored = inputs.fetch(connection, dataset_id, version, source_id)
-    data = stored.newest
-    is_large = data and (len(data.parquet) > _LARGE_BYTES or len(data.posted) > _MANY_POSTED_ROWS)
-    resolved = isolated(_resolved, spec, stored) if is_large else _resolved(spec, stored)
+        data = stored.newest
+        is_light = inputs.is_light(connection, dataset_id, data)
+    resolved = _resolved(spec, stored) if is_light else isolated(_resolved, spec, stored)
     columns = {
         "name": spec.name,
         "given_spec": {option: value for option, value in given.items() if option != "name"},

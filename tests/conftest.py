@@ -9,6 +9,7 @@ import pytest
 from tests.servers import Postgres, Redis, Server, postgres_programs
 
 REFERENCE = Path(__file__).parents[2] / "shared" / "reference"
+NO_REFERENCE = "the reference cases are not in"
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +30,7 @@ def api(server):
 def reference():
     """The folder of reference cases, with R's answers."""
     if not REFERENCE.is_dir():
-        pytest.skip(f"the reference cases are not in {REFERENCE}")
+        pytest.skip(f"{NO_REFERENCE} {REFERENCE}")
     return REFERENCE
 
 
@@ -50,8 +51,9 @@ def postgres(tmp_path_factory):
 
 
 def pytest_sessionfinish(session):
-    """Where NO_SKIPS is set, as in CI, a skipped test fails the run."""
+    """Where NO_SKIPS is set, as in CI, a skipped test fails the run. A clone has no reference cases, so those may."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+    skipped = reporter.stats.get("skipped", []) if reporter else []
+    if os.environ.get("NO_SKIPS") and any(NO_REFERENCE not in str(report.longrepr) for report in skipped):
         reporter.write_line("\nNO_SKIPS is set, and tests were skipped.", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -127,12 +127,14 @@ class Program:
         process = psutil.Process(self.process.pid)
         return [process, *process.children(recursive=True)]
 
-    def subprocesses(self):
-        """Those that compute jobs."""
+    def subprocesses(self, owner="worker.steps"):
+        """Those that compute jobs, or those of another pool."""
         found = []
         for process in self.family():
             with suppress(psutil.Error):
-                found += [process] if "worker.steps:chores" in process.cmdline() else []
+                found += (
+                    [process] if process.cmdline()[-1:] and process.cmdline()[-1].startswith(owner) else []
+                )
         return found
 
     def signal_all(self, number):
@@ -141,8 +143,13 @@ class Program:
                 process.send_signal(number)
 
     def kill(self):
+        """A descendant that was paused is resumed, or it would never see that its parent has gone."""
+        family = self.family() if self.process.poll() is None else []
         self.process.kill()
         self.process.wait()
+        for process in family:
+            with suppress(psutil.Error):
+                process.resume()
 
     def stop(self):
         if self.process and self.process.poll() is None:

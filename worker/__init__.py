@@ -1,1 +1,1 @@
-"""The Celery worker: runs jobs and delivers webhooks."""
+"""The Celery worker, which runs jobs."""

@@ -1,4 +1,4 @@
-"""Starts the Celery worker: as threads beside the gateway, or as processes of its own."""
+"""Starts the Celery worker, in the gateway or alone. Its slots are threads, as each only watches a subprocess."""
 
 import logging
 import math
@@ -13,7 +13,7 @@ from sqlalchemy import event
 
 from clusterwise import broker, logs
 from clusterwise.settings import settings
-from clusterwise.store import queue
+from clusterwise.store import transitions
 from clusterwise.store.database import database
 from worker import tasks
 from worker.attempts import pool
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 def _options() -> dict[str, Any]:
     return {
         "hostname": tasks.NAME,
+        "pool_cls": "threads",
         # The extra slot is kept for workspaces that have not filled the others.
         "concurrency": settings().concurrency + 1,
         "without_mingle": True,
@@ -36,13 +37,13 @@ def _options() -> dict[str, Any]:
 def embedded() -> Iterator[None]:
     pool.prepare()
     if database().is_sqlite:  # there is no other worker, so no earlier lease is worth waiting for
-        queue.take_back_expired(math.inf)
-    worker = WorkController(app=broker.celery(), pool_cls="threads", **_options())
+        transitions.take_back_expired(math.inf)
+    worker = WorkController(app=broker.celery(), **_options())
     threading.Thread(target=worker.start, name=broker.EMBEDDED_THREAD, daemon=True).start()
     try:
         yield
     finally:
-        tasks.stop()
+        tasks.stopping.set()
         worker.pool.stop()  # waits until the running jobs have been handed back
 
 
@@ -54,13 +55,15 @@ def _end_stalled_transactions(connection: Any, _: Any) -> None:
 
 def standalone() -> None:
     engine = database().engine
-    engine.dispose()  # connections must not cross the fork
+    engine.dispose()  # so that every connection gets the setting
     if not database().is_sqlite:
         event.listen(engine, "connect", _end_stalled_transactions)
     signals.setup_logging.connect(lambda **_: logs.configure(), weak=False)
-    signals.worker_process_init.connect(lambda **_: pool.prepare(), weak=False)
     signals.worker_ready.connect(lambda **_: log.info("Worker ready"), weak=False)
-    signals.worker_shutting_down.connect(lambda **_: tasks.stop(), weak=False)
-    worker = broker.celery().Worker(pool_cls="prefork", quiet=True, redirect_stdouts=False, **_options())
+    signals.worker_shutting_down.connect(lambda **_: tasks.stopping.set(), weak=False)
+    worker = broker.celery().Worker(quiet=True, redirect_stdouts=False, **_options())
+    # A slot that comes free does not wake Celery's loop, which would sleep for seconds before taking a message.
+    worker.timer.call_repeatedly(0.05, lambda: None)
+    pool.prepare(settings().concurrency)
     worker.start()
     raise SystemExit(worker.exitcode)

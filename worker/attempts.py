@@ -5,32 +5,25 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from clusterwise import broker
 from clusterwise.compute.pool import CrashError, Named, Pool, UnexpectedError
 from clusterwise.errors import ClusterwiseError
 from clusterwise.settings import settings
-from clusterwise.store import inputs, jobs, queue, results
+from clusterwise.store import inputs, queue
 from clusterwise.store.database import database
 from clusterwise.store.queue import Claim
-from clusterwise.store.records import Problem
+from clusterwise.store.transitions import Failed, Lost, Released, Succeeded, Transition
 
 _HEARTBEAT_SECONDS = 0.3
 
-pool = Pool("worker.steps:chores")
+pool = Pool("worker.steps:warm_up")
 log = logging.getLogger(__name__)
 
 
 class _StoppingError(Exception):
     """The worker has been told to shut down."""
-
-
-def _succeed(connection: Connection, claim: Claim, packed: results.Packed) -> None:
-    job, _ = queue.hold(connection, claim)
-    results.save(connection, job, packed)
-    jobs.end(connection, job, "succeeded")
 
 
 class Attempt:
@@ -54,56 +47,46 @@ class Attempt:
             log.warning("Missed a heartbeat (%s)", type(error).__name__)
         self._beaten = time.monotonic()
 
-    def _compute(self) -> Any:
+    def _compute(self) -> Transition:
         job, part = self._claim.job, self._claim.part
         with database().read() as connection:
             stored = inputs.fetch(connection, job.dataset_id, job.dataset_version, job.source_id)
             parts = queue.part_answers(connection, job.id) if part == job.n_parts else None
         if part is None or parts is not None:
-            call = (Named("worker.steps:run"), job.id, job.spec, stored, parts)
+            call: tuple[Any, ...] = (Named("worker.steps:run"), job.id, job.spec, stored, parts)
         else:
-            call = (Named("worker.steps:run_part"), job.spec, stored, part)  # type: ignore[assignment]
-        return pool.call(*call, time_limit="max_job_seconds", supervisor=self)
+            call = (Named("worker.steps:run_part"), job.spec, stored, part)
+        return pool.call(*call, time_limit="max_job_seconds", check=self.check, report=self.report)
 
-    def _outcome(self) -> tuple[Any, ...]:
-        """The function that records how the attempt went, and its arguments."""
+    def _outcome(self) -> Transition:
         try:
-            answer = self._compute()
+            return self._compute()
         except _StoppingError:
-            return (queue.release,)
+            return Released()
         except CrashError:
-            return (
-                (queue.release,) if self._stopping() else (queue.retry, "its process crashed or was killed")
-            )
+            return Released() if self._stopping() else Lost("its process crashed or was killed")
         except SQLAlchemyError:
-            return queue.retry, "its data could not be read from the database"
+            return Lost("its data could not be read from the database")
         except ClusterwiseError as error:
-            problem = Problem(
-                title="The job failed", status=422, detail=error.message, field=error.field, mend=error.mend
-            )
-            return queue.fail, problem
+            return Failed.because(422, error.message, field=error.field, mend=error.mend)
         except UnexpectedError as error:
-            detail = f"An internal error, worth reporting: {error}"
-            return queue.fail, Problem(title="The job failed", status=500, detail=detail)
-        if isinstance(answer, results.Packed):
-            return _succeed, answer
-        return queue.split if isinstance(answer, int) else queue.finish_part, answer
+            return Failed.because(500, f"An internal error, worth reporting: {error}")
 
-    def _store(self, record: Callable[..., None], *arguments: Any) -> bool:
+    def _store(self, outcome: Transition) -> bool:
         """Tries for a third of a lease, as the database may be restarting."""
         deadline = time.monotonic() + settings().lease_seconds / 3
         while True:
             try:
                 with database().write() as connection:
-                    record(connection, self._claim, *arguments)
+                    outcome.store(connection, self._claim)
             except SQLAlchemyError:
                 if time.monotonic() > deadline or self._stopping():
                     log.exception("The outcome could not be stored")
                     return False
                 time.sleep(0.25)
             else:
-                log.info("Attempt ended", extra={"fields": {"outcome": record.__name__.lstrip("_")}})
-                if record in (_succeed, queue.fail):
+                log.info("Attempt ended", extra={"fields": {"outcome": type(outcome).__name__}})
+                if isinstance(outcome, Succeeded | Failed):
                     for listener in broker.job_listeners:
                         listener(self._claim.job.id)
                 return True
@@ -111,7 +94,7 @@ class Attempt:
     def run(self) -> None:
         """If nothing can be stored, the lease runs out and the job is tried again."""
         try:
-            if not self._store(*self._outcome()):
-                self._store(queue.retry, "its result could not be stored; the database's disk may be full")
+            if not self._store(self._outcome()):
+                self._store(Lost("its result could not be stored; the database's disk may be full"))
         except queue.SupersededError:
-            log.info("Attempt ended", extra={"fields": {"outcome": "superseded"}})
+            log.info("Attempt ended", extra={"fields": {"outcome": "Superseded"}})

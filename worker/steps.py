@@ -9,24 +9,25 @@ from clusterwise.compute import compiling
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.store.inputs import StoredInputs
 from clusterwise.store.results import Packed
+from clusterwise.store.transitions import FannedOut, PartFinished, Succeeded
 
 Listener = Callable[[float, str], None]
 
 
-def chores() -> Iterator[float]:
+def warm_up() -> Iterator[float]:
     return compiling.load_when_compiled()
 
 
 def run(
     job_id: str, document: dict[str, Any], stored: StoredInputs, parts: list[str] | None, listener: Listener
-) -> Packed | int:
-    """The whole job, from its parts if they are given; or the number of parts, if it should fan out."""
+) -> Succeeded | FannedOut:
+    """The whole job, from its parts if they are given."""
     spec, inputs = parse_spec(document), stored.decode()
     if parts is None and (n_parts := spec.n_parts(inputs)):
-        return n_parts
+        return FannedOut(n_parts)
     answers = None if parts is None else [json.loads(part) for part in parts]
-    return Packed.of(job_id, run_job(spec, inputs, Progress(listener), answers))
+    return Succeeded(Packed.of(job_id, run_job(spec, inputs, Progress(listener), answers)))
 
 
-def run_part(document: dict[str, Any], stored: StoredInputs, index: int, listener: Listener) -> str:
-    return json.dumps(parse_spec(document).run_part(stored.decode(), index, Progress(listener)))
+def run_part(document: dict[str, Any], stored: StoredInputs, index: int, listener: Listener) -> PartFinished:
+    return PartFinished(json.dumps(parse_spec(document).run_part(stored.decode(), index, Progress(listener))))

@@ -1,9 +1,9 @@
 """The one task, the same embedded and on Redis: take jobs in turn until none is waiting."""
 
 import logging
-import mmap
 import secrets
 import socket
+import threading
 import time
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -13,25 +13,16 @@ from clusterwise.store import queue
 from clusterwise.store.database import database
 from worker.attempts import Attempt
 
-# Both are made before Celery forks, so all slots of a worker share them.
 NAME = f"{secrets.token_hex(4)}@{socket.gethostname()}"
-_stop_flag = mmap.mmap(-1, 1)
 
+stopping = threading.Event()
+"""Once it is set, running jobs go back to the queue."""
 log = logging.getLogger(__name__)
-
-
-def stop() -> None:
-    """Running jobs go back to the queue."""
-    _stop_flag[0] = 1
-
-
-def _stopping() -> bool:
-    return bool(_stop_flag[0])
 
 
 def _take_jobs() -> None:
     passed_on = False
-    while not _stopping():
+    while not stopping.is_set():
         with database().write() as connection:
             claim = queue.claim(connection, NAME)
             if claim is None and not queue.any_queued(connection):
@@ -45,7 +36,7 @@ def _take_jobs() -> None:
             time.sleep(0.2)
             continue
         with logs.context(job_id=claim.job.id, part=claim.part, attempt=claim.attempt):
-            Attempt(claim, _stopping).run()
+            Attempt(claim, stopping.is_set).run()
 
 
 @broker.celery().task(name=broker.TASK)

@@ -9,11 +9,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from clusterwise import logs
 from clusterwise.errors import ClusterwiseError
+
+Call = tuple[int | None, bytes]
+"""The descriptor of a file that comes with it, and the pickled function and arguments."""
 
 _sending = threading.Lock()
 
@@ -23,19 +28,22 @@ def _send(parent: Connection, *message: Any) -> None:
         parent.send(message)
 
 
-def _listen(parent: Connection, calls: queue.SimpleQueue[bytes]) -> None:
+def _listen(parent: Connection, calls: queue.SimpleQueue[Call]) -> None:
     try:
         while True:
-            calls.put(parent.recv_bytes())
+            calls.put((recv_handle(parent) if parent.recv() else None, parent.recv_bytes()))
     finally:
         os._exit(0)
 
 
-def _answer(parent: Connection, call: bytes) -> None:
+def _answer(parent: Connection, call: Call) -> None:
+    descriptor = call[0]
     try:
-        function, arguments, reports = pickle.loads(call)
+        function, arguments, reports = pickle.loads(call[1])
         del call
         _send(parent, "started", None)
+        if descriptor is not None:
+            arguments = (Path(f"/dev/fd/{descriptor}"), *arguments)
         if reports:
             arguments = (*arguments, lambda done, stage: _send(parent, "progress", (done, stage)))
         _send(parent, "answer", function(*arguments))
@@ -45,27 +53,30 @@ def _answer(parent: Connection, call: bytes) -> None:
         _send(parent, "memory", None)
     except BaseException as error:  # a panic in a Rust library is not an Exception
         _send(parent, "fault", (f"{type(error).__name__}: {error}"[:500], logs.describe(error)))
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
 
 
-def _next_call(calls: queue.SimpleQueue[bytes], chores: Iterator[float]) -> bytes:
-    """Does chores until a call comes. Each yields how long to rest before the next."""
-    while calls.empty() and (rest := next(chores, None)) is not None:
+def _next_call(calls: queue.SimpleQueue[Call], warm_up: Iterator[float]) -> Call:
+    """Warms up until a call comes. Each step yields how long to rest before the next."""
+    while calls.empty() and (rest := next(warm_up, None)) is not None:
         with suppress(queue.Empty):
             return calls.get(timeout=rest)
     return calls.get()
 
 
-def main(descriptor: int, chores_name: str) -> None:
+def main(descriptor: int, warm_up_name: str) -> None:
     os.nice(5)  # the gateway answers first when every core is busy
     parent = Connection(descriptor)
-    calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(parent, calls), daemon=True).start()
     gc.disable()  # imports leave no garbage
-    chores = resolve_name(chores_name)()
+    warm_up = resolve_name(warm_up_name)()
     gc.freeze()
     gc.enable()
     while True:
-        _answer(parent, _next_call(calls, chores))
+        _answer(parent, _next_call(calls, warm_up))
 
 
 if __name__ == "__main__":

@@ -11,13 +11,16 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from importlib.metadata import version
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
 
+import llvmlite.binding as llvm
+import numba
 from filelock import FileLock
+from numba.core.codegen import get_host_cpu_features
 
+from clusterwise.core.numerics.kernel_cache import cache_folder
+from clusterwise.core.numerics.kernels import all_kernels
 from clusterwise.core.numerics.threads import thread_count
 from clusterwise.settings import settings
 
@@ -29,20 +32,16 @@ log = logging.getLogger(__name__)
 
 def _marker() -> Path:
     """Lies with numba's cache, and is named after all that makes that cache stale."""
-    if folder := os.environ.get("NUMBA_CACHE_DIR"):
-        home = Path(folder)
-    else:
-        home = _CORE / "__pycache__" if os.access(_CORE, os.W_OK) else Path.home() / ".cache" / "numba"
     sources = [(str(path), path.stat().st_mtime) for path in sorted(_CORE.rglob("*.py"))]
-    name = hashlib.sha256(repr((sources, sys.version, version("numba"))).encode()).hexdigest()[:16]
-    return home / f"clusterwise-{name}.compiled"
+    cpu = (
+        numba.config.CPU_NAME or llvm.get_host_cpu_name(),
+        numba.config.CPU_FEATURES or get_host_cpu_features(),
+    )
+    name = hashlib.sha256(repr((sources, sys.version, numba.__version__, cpu)).encode()).hexdigest()[:16]
+    return cache_folder() / f"clusterwise-{name}.compiled"
 
 
-@cache
-def _kernels() -> list[Any]:
-    from clusterwise.core.numerics.kernels import all_kernels
-
-    return all_kernels()
+_kernels = cache(all_kernels)
 
 
 def _compile(index: int) -> None:
@@ -52,7 +51,6 @@ def _compile(index: int) -> None:
 def compile_kernels() -> int:
     """The number of kernels compiled; 0 if they were there already."""
     marker = _marker()
-    marker.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(marker.with_name("clusterwise.lock")):
         if marker.exists():
             return 0
@@ -64,8 +62,11 @@ def compile_kernels() -> int:
 
 @contextmanager
 def compiling_in_background() -> Iterator[None]:
-    """A job that comes sooner compiles the kernels that it needs itself, and has priority."""
-    if not settings().compile_ahead or _marker().exists():
+    """A job that comes sooner compiles the kernels that it needs itself, and has priority.
+
+    Refuses to start if they could not be kept, as every job would then fail.
+    """
+    if _marker().exists() or not settings().compile_ahead:
         yield
         return
     log.info("Compiling the numeric kernels, once. For a minute or two, jobs wait for those that they need.")

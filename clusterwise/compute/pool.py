@@ -1,5 +1,6 @@
 """Starts, watches, reuses and kills the subprocesses. Killing one is how a kernel is stopped."""
 
+import atexit
 import logging
 import os
 import pickle
@@ -12,7 +13,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
-from typing import Any, Protocol, TypeVar
+from multiprocessing.reduction import send_handle
+from typing import IO, Any, TypeVar
 
 import psutil
 
@@ -20,11 +22,12 @@ from clusterwise.errors import ClusterwiseError, LimitError
 from clusterwise.settings import MIB, settings
 
 Answer = TypeVar("Answer")
+Report = Callable[[float, str], None]
 
 _CHECK_SECONDS = 0.1
 _START_SECONDS = 300
 # A process that has grown past this is replaced, which gives the memory back.
-_KEEP_BELOW_BYTES = 1024 * MIB
+_MAX_IDLE_BYTES = 1024 * MIB
 _SECRETS = ("CLUSTERWISE_API_KEY", "CLUSTERWISE_DATABASE_URL", "CLUSTERWISE_BROKER_URL", "PGPASSWORD")
 
 log = logging.getLogger(__name__)
@@ -36,13 +39,6 @@ class CrashError(Exception):
 
 class UnexpectedError(Exception):
     """The function raised something other than a ClusterwiseError."""
-
-
-class Supervisor(Protocol):
-    def report(self, done: float, stage: str) -> None: ...
-
-    def check(self) -> None:
-        """Called ten times a second. Raising stops the work."""
 
 
 @dataclass(frozen=True)
@@ -67,33 +63,39 @@ def _environment() -> dict[str, str]:
 
 
 class _Process:
-    def __init__(self, chores: str) -> None:
+    def __init__(self, warm_up: str) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "clusterwise.compute.child", str(theirs.fileno()), chores],
+                [sys.executable, "-P", "-m", "clusterwise.compute.child", str(theirs.fileno()), warm_up],
                 stdin=subprocess.DEVNULL,
                 # A library's warnings and panics may quote data.
                 stderr=None if settings().log_level == "DEBUG" else subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 env=_environment(),
-                start_new_session=True,
+                # Out of reach of Ctrl-C. A session of its own would also get its own share of the CPU, nice or not.
+                process_group=0,
             )
         self._status = psutil.Process(self._process.pid)
         self._channel = Connection(ours.detach())
 
-    def call(self, request: bytes, time_limit: str, supervisor: Supervisor | None) -> tuple[str, Any]:
+    def send(self, request: bytes, file: IO[bytes] | None) -> None:
+        self._channel.send(file is not None)
+        if file is not None:
+            send_handle(self._channel, file.fileno(), self._process.pid)
+        self._channel.send_bytes(request)
+
+    def wait(self, time_limit: str, check: Callable[[], None], report: Report | None) -> tuple[str, Any]:
         seconds, memory = getattr(settings(), time_limit), settings().max_job_memory_bytes
         checked = time.monotonic()
         deadline = checked + _START_SECONDS
-        self._channel.send_bytes(request)
         while True:
             if self._channel.poll(_CHECK_SECONDS):
                 kind, content = self._channel.recv()
                 if kind == "started":  # importing is not the caller's time
                     deadline = time.monotonic() + seconds
-                elif kind == "progress" and supervisor:
-                    supervisor.report(*content)
+                elif kind == "progress" and report:
+                    report(*content)
                 else:
                     return kind, content
             if (now := time.monotonic()) - checked >= _CHECK_SECONDS:
@@ -102,8 +104,7 @@ class _Process:
                     raise _limit_error(f"{seconds:g} seconds", time_limit)
                 if self.memory() > memory:
                     return "memory", None
-                if supervisor:
-                    supervisor.check()
+                check()
 
     def memory(self) -> int:
         try:
@@ -123,19 +124,25 @@ class _Process:
 class Pool:
     """As many processes as there have been calls at one time.
 
-    `chores` names a generator that a new process steps through while it is idle, to warm up.
+    `warm_up` names a generator that a new process steps through while it is idle.
     """
 
-    def __init__(self, chores: str) -> None:
-        self._chores = chores
+    def __init__(self, warm_up: str) -> None:
+        self._warm_up = warm_up
         self._idle: list[_Process] = []
         self._lock = threading.Lock()
+        atexit.register(self._end_idle)
 
-    def prepare(self) -> None:
-        """Have a process ready for the next call."""
+    def _end_idle(self) -> None:
+        """They would end by themselves once their parent has, but not while they are paused."""
+        for process in self._idle:
+            process.kill()
+
+    def prepare(self, count: int = 1) -> None:
+        """Have processes ready for the next calls."""
         with self._lock:
-            if not self._idle:
-                self._idle.append(_Process(self._chores))
+            while len(self._idle) < count:
+                self._idle.append(_Process(self._warm_up))
 
     def _take(self) -> _Process:
         with self._lock:
@@ -143,24 +150,30 @@ class Pool:
                 if (process := self._idle.pop()).alive():
                     return process
                 process.kill()
-        return _Process(self._chores)
+        return _Process(self._warm_up)
 
     def call(
         self,
         function: Callable[..., Answer] | Named,
         *arguments: Any,
         time_limit: str,
-        supervisor: Supervisor | None = None,
+        check: Callable[[], None],
+        report: Report | None = None,
+        file: IO[bytes] | None = None,
     ) -> Answer:
-        """`time_limit` names a setting. A supervisor's `report` becomes the function's last argument."""
-        request = pickle.dumps((function, arguments, supervisor is not None))
+        """`time_limit` names a setting. `check` is called ten times a second, and stops the work by raising.
+
+        The function gets a path to the open `file` as its first argument, and `report` as its last.
+        """
+        request = pickle.dumps((function, arguments, report is not None))
         process, kind = self._take(), None
         try:
-            kind, content = process.call(request, time_limit, supervisor)
+            process.send(request, file)
+            kind, content = process.wait(time_limit, check, report)
         except (EOFError, ConnectionError):
             raise CrashError from None
         finally:
-            if kind in ("answer", "refusal", "fault") and process.memory() < _KEEP_BELOW_BYTES:
+            if kind in ("answer", "refusal", "fault") and process.memory() < _MAX_IDLE_BYTES:
                 with self._lock:
                     self._idle.append(process)
             else:

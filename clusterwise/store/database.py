@@ -15,6 +15,9 @@ from sqlalchemy.exc import DBAPIError
 from clusterwise.errors import InputError
 from clusterwise.settings import settings
 
+MAX_VALUE_BYTES = 999_000_000
+"""Just under SQLite's limit for a row, which is below PostgreSQL's."""
+
 _MIGRATION_LOCK = 0x636C7573
 _SQLITE_PRAGMAS = ("busy_timeout=60000", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 # hide_parameters keeps respondents' data out of exceptions, and so out of the logs.
@@ -38,7 +41,9 @@ def _sqlite_engine(url: URL) -> Engine:
 
 
 def _postgresql_engine(url: URL) -> Engine:
-    return create_engine(
+    from psycopg.pq import Format
+
+    engine = create_engine(
         url.set(drivername="postgresql+psycopg"),
         connect_args={"connect_timeout": 5},
         pool_pre_ping=True,
@@ -46,6 +51,13 @@ def _postgresql_engine(url: URL) -> Engine:
         max_overflow=0,
         **_ENGINE_OPTIONS,
     )
+
+    @event.listens_for(engine, "before_cursor_execute")
+    def fetch_in_binary(connection: Any, cursor: Any, *_: Any) -> None:
+        """As text, bytes take twice the room, and a value over 537 MB passes the server's limit of 1 GB."""
+        cursor.format = Format.BINARY
+
+    return engine
 
 
 class Database:

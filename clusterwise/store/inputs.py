@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from clusterwise.analyses import parse_spec
 from clusterwise.analyses.base import Inputs
-from clusterwise.store import datasets, jobs, results
+from clusterwise.store import datasets, jobs, results, schema
+
+_MAX_LIGHT_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,14 @@ class StoredInputs:
     @property
     def newest(self) -> datasets.Snapshot | None:
         return self.later or self.dataset
+
+
+def is_light(connection: Connection, dataset_id: str | None, data: datasets.Snapshot | None) -> bool:
+    """Whether the gateway can afford to decode it. 60 KB of Parquet may hold millions of rows."""
+    if data is None:
+        return True
+    size = connection.scalar(select(schema.datasets.c.decoded_bytes).filter_by(id=dataset_id))
+    return size is not None and size <= _MAX_LIGHT_BYTES and not data.posted
 
 
 def fetch(

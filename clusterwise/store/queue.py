@@ -3,10 +3,8 @@
 A parent is always locked before its parts, so these transactions cannot deadlock.
 """
 
-import logging
 import time
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +12,6 @@ from sqlalchemy import Connection, Row, bindparam, func, select
 
 from clusterwise.settings import settings
 from clusterwise.store import jobs as job_store
-from clusterwise.store import tallies
-from clusterwise.store.database import database
-from clusterwise.store.records import Problem
 from clusterwise.store.schema import jobs, new_id, results, workspaces
 
 _PARTS_SHARE = 0.95
@@ -39,8 +34,6 @@ _LEASED = select(jobs.c.workspace_id, jobs.c.worker).where(
 )
 _ANY_QUEUED = select(jobs.c.id).where(jobs.c.status == "queued").limit(1)
 _SERVE = workspaces.update().where(workspaces.c.id == bindparam("workspace_id"))
-
-log = logging.getLogger(__name__)
 
 
 class SupersededError(Exception):
@@ -86,7 +79,7 @@ def claim(connection: Connection, worker: str) -> Claim | None:
         if head.parent_id:  # the next part joins the queue only now, behind whatever has been submitted
             job_store.update(connection, job.id, served_at=now)
             if not row.attempt and row.part + 1 < job.n_parts:
-                _add_part(connection, job, row.part + 1)
+                add_part(connection, job, row.part + 1)
                 more_waiting = True
         connection.execute(_SERVE, {"workspace_id": job.workspace_id, "served_at": now})
         return Claim(row.id, row.attempt + 1, row.part, job, more_waiting)
@@ -107,34 +100,18 @@ def heartbeat(connection: Connection, claim: Claim, done: float, stage: str | No
     lease_until = time.time() + settings().lease_seconds
     job_store.update(connection, row.id, lease_until=lease_until, progress=done, stage=stage)
     if claim.part is not None:
-        _gather_progress(connection, job, stage)
+        gather_progress(connection, job, stage)
 
 
-def _gather_progress(connection: Connection, job: Row[Any], stage: str | None) -> None:
+def gather_progress(connection: Connection, job: Row[Any], stage: str | None) -> None:
     total = connection.scalar(select(func.sum(jobs.c.progress)).where(jobs.c.parent_id == job.id)) or 0.0
     done = _PARTS_SHARE * min(total / job.n_parts, 1.0)
     job_store.update(connection, job.id, progress=max(done, job.progress), stage=stage or job.stage)
 
 
-def _add_part(connection: Connection, job: Row[Any], index: int) -> None:
+def add_part(connection: Connection, job: Row[Any], index: int) -> None:
     shared = {"workspace_id": job.workspace_id, "parent_id": job.id, "kind": job.kind, "spec": {}}
     connection.execute(jobs.insert(), {**shared, "id": new_id("part"), "part": index, "status": "queued"})
-
-
-def split(connection: Connection, claim: Claim, n_parts: int) -> None:
-    job, _ = hold(connection, claim)
-    job_store.update(connection, job.id, n_parts=n_parts, lease_until=None, progress=0.0)
-    _add_part(connection, job, 0)
-
-
-def finish_part(connection: Connection, claim: Claim, answer: str) -> None:
-    job, row = hold(connection, claim)
-    connection.execute(results.insert(), {"job_id": row.id, "document": answer})
-    job_store.update(connection, row.id, status="succeeded", progress=1.0, lease_until=None)
-    _gather_progress(connection, job, None)
-    finished = select(func.count()).where(jobs.c.parent_id == job.id, jobs.c.status == "succeeded")
-    if connection.scalar(finished) == job.n_parts:
-        _add_part(connection, job, job.n_parts)
 
 
 def part_answers(connection: Connection, job_id: str) -> list[str]:
@@ -142,39 +119,11 @@ def part_answers(connection: Connection, job_id: str) -> list[str]:
     return list(connection.scalars(query.order_by(jobs.c.part)))
 
 
-def fail(connection: Connection, claim: Claim, error: Problem) -> None:
-    job_store.end(connection, hold(connection, claim)[0], "failed", error)
-
-
-def release(connection: Connection, claim: Claim) -> None:
-    """Hand the job back, through no fault of its own."""
-    job_store.requeue(connection, hold(connection, claim)[1])
-
-
-def retry(connection: Connection, claim: Claim, cause: str) -> None:
-    job, row = hold(connection, claim)
-    if row.failures + 1 < settings().max_attempts:
-        job_store.requeue(connection, row, failures=row.failures + 1)
-    else:
-        detail = (
-            f"Gave up after {row.failures + 1} attempts (CLUSTERWISE_MAX_ATTEMPTS). In the last, {cause}."
-        )
-        job_store.end(connection, job, "failed", Problem(title="The job failed", status=500, detail=detail))
-    tallies.count_lost_attempt(connection)
-
-
-def take_back_expired(before: float) -> None:
-    """End the attempts whose leases ran out, each in a transaction of its own."""
-    with database().read() as connection:
-        expired = connection.execute(
-            select(jobs).where(jobs.c.status == "running", jobs.c.lease_until < before)
-        )
-        lost = [
-            Claim(row.id, row.attempt, row.part, job_store.get(connection, row.parent_id or row.id))
-            for row in expired.all()
-        ]
-    for claim in lost:
-        with suppress(SupersededError), database().write() as connection:
-            if hold(connection, claim)[1].lease_until < before:
-                retry(connection, claim, "its worker died or stopped answering")
-                log.warning("A lease ran out", extra={"fields": {"job_id": claim.job.id}})
+def expired(connection: Connection, before: float) -> list[Claim]:
+    rows = connection.execute(
+        select(jobs).where(jobs.c.status == "running", jobs.c.lease_until < before)
+    ).all()
+    return [
+        Claim(row.id, row.attempt, row.part, job_store.get(connection, row.parent_id or row.id))
+        for row in rows
+    ]

@@ -11,11 +11,11 @@ from sqlalchemy import Connection, Row, bindparam, select
 
 from clusterwise.analyses import JobResult
 from clusterwise.core.numerics.threads import parallel_map
-from clusterwise.errors import ConflictError
+from clusterwise.errors import ConflictError, LimitError
 from clusterwise.result import Analysis
 from clusterwise.store import jobs as job_store
 from clusterwise.store import models as model_store
-from clusterwise.store.database import database, upsert
+from clusterwise.store.database import MAX_VALUE_BYTES, database, upsert
 from clusterwise.store.schema import jobs, models, renderings, result_tables, results
 
 _DOCUMENT = select(results.c.document).where(results.c.job_id == bindparam("job_id"))
@@ -24,6 +24,10 @@ _DOCUMENT = select(results.c.document).where(results.c.job_id == bindparam("job_
 def to_parquet(frame: pl.DataFrame) -> bytes:
     buffer = io.BytesIO()
     frame.write_parquet(buffer, compression="lz4", statistics=False, row_group_size=2**16)
+    if buffer.tell() > MAX_VALUE_BYTES:
+        raise LimitError(
+            f"A table of the result is past the {MAX_VALUE_BYTES:,} bytes that can be stored. Use fewer rows."
+        )
     return buffer.getvalue()
 
 

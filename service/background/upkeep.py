@@ -12,13 +12,13 @@ from fastapi import FastAPI
 
 from clusterwise import broker
 from clusterwise.settings import settings
-from clusterwise.store import queue, retention
+from clusterwise.store import queue, retention, transitions
 from clusterwise.store.database import database
 from service.background import webhooks
 from service.background.watching import watcher
 from service.isolated import isolation
 
-_REQUEST_THREADS = 128
+_REQUEST_THREADS = 192
 
 log = logging.getLogger(__name__)
 _submitted = asyncio.Event()
@@ -36,7 +36,7 @@ async def _wake_workers() -> None:
 
 
 def _sweep() -> None:
-    queue.take_back_expired(time.time())
+    transitions.take_back_expired(time.time())
     with database().read() as connection:
         waiting = queue.any_queued(connection)
     if waiting:
@@ -64,13 +64,12 @@ async def _repeat(action: Callable[[], Awaitable[None]], pause: float) -> None:
 async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     to_thread.current_default_thread_limiter().total_tokens = _REQUEST_THREADS
     isolation.pool.prepare()
-    courier = webhooks.Courier()
     loops = [
         watcher.run(),
         _repeat(_wake_workers, 0),
         _repeat(partial(asyncio.to_thread, _sweep), 1),
         _repeat(partial(asyncio.to_thread, _expire), 60),
-        _repeat(courier.send_due, 0.25),
+        _repeat(webhooks.WebhookSender().send_due, 0.25),
     ]
     tasks = [asyncio.create_task(loop) for loop in loops]
     yield

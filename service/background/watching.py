@@ -17,7 +17,7 @@ from clusterwise.store import jobs
 from clusterwise.store.database import database
 from clusterwise.store.records import ACTIVE, Job
 
-_SLOWEST_POLL, _FASTEST_POLL = 0.1, 0.004
+_MAX_POLL_SECONDS, _MIN_POLL_SECONDS = 0.1, 0.004
 
 
 def read_job(job_id: str) -> Job:
@@ -36,7 +36,7 @@ class _Watch:
     until_end: bool
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
-    def is_news(self, state: tuple[Any, ...] | None) -> bool:
+    def has_changed(self, state: tuple[Any, ...] | None) -> bool:
         if state is None or state[0] not in ACTIVE:
             return True
         return not self.until_end and state != (self.job.status, self.job.progress, self.job.stage)
@@ -60,7 +60,7 @@ class Watcher:
                 with suppress(SQLAlchemyError):
                     states = await asyncio.to_thread(_read_states, {watch.job.id for watch in watches})
                     for watch in watches:
-                        if watch.is_news(states.get(watch.job.id)):
+                        if watch.has_changed(states.get(watch.job.id)):
                             watch.changed.set()
 
     def _ended(self, job_id: str) -> None:
@@ -82,8 +82,8 @@ class Watcher:
     def _pause(self) -> float:
         """An embedded worker says when a job ends. Otherwise, look often while a job may be a short one."""
         if settings().embedded:
-            return _SLOWEST_POLL
-        return min(max((time.time() - self._newest) / 10, _FASTEST_POLL), _SLOWEST_POLL)
+            return _MAX_POLL_SECONDS
+        return min(max((time.time() - self._newest) / 10, _MIN_POLL_SECONDS), _MAX_POLL_SECONDS)
 
     def close(self) -> None:
         """Answer every waiting request now."""

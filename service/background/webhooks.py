@@ -20,15 +20,15 @@ from clusterwise.store.records import Job
 from service.background import destinations
 
 _TIMEOUT_SECONDS = 10
-_AT_ONCE = 32
-_ATTEMPTS = 10
+_MAX_CONCURRENT = 32
+_MAX_ATTEMPTS = 10
 _BACKOFF = 3
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Letter:
+class _Message:
     job: Job
     secret: str
     attempt: int
@@ -44,25 +44,25 @@ class _Letter:
         }
 
 
-def _claim_due(limit: int) -> list[_Letter]:
+def _claim_due(limit: int) -> list[_Message]:
     with database().read() as connection:
         due = deliveries.due(connection, limit)
-    letters = []
+    messages = []
     for delivery in due:
         with database().write() as connection:
             if deliveries.claim(connection, delivery, _TIMEOUT_SECONDS + 5):
                 job = jobs.get(connection, delivery.job_id)
                 secret = keys.workspace(connection, job.workspace_id).webhook_secret
-                letters.append(_Letter(Job.model_validate(job), secret, delivery.attempts + 1))
-    return letters
+                messages.append(_Message(Job.model_validate(job), secret, delivery.attempts + 1))
+    return messages
 
 
-def _record(letter: _Letter, error: str | None) -> None:
-    retry_at = time.time() + settings().webhook_retry_seconds * _BACKOFF ** (letter.attempt - 1)
-    again = error and letter.attempt < _ATTEMPTS
+def _record(message: _Message, error: str | None) -> None:
+    retry_at = time.time() + settings().webhook_retry_seconds * _BACKOFF ** (message.attempt - 1)
+    again = error and message.attempt < _MAX_ATTEMPTS
     with database().write() as connection:
-        deliveries.record(connection, letter.job.id, error, retry_at if again else None)
-    fields = {"job_id": letter.job.id, "attempt": letter.attempt, "error": error}
+        deliveries.record(connection, message.job.id, error, retry_at if again else None)
+    fields = {"job_id": message.job.id, "attempt": message.attempt, "error": error}
     log.info("Webhook failed" if error else "Webhook delivered", extra={"fields": fields})
 
 
@@ -71,10 +71,10 @@ def _tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-async def _post(letter: _Letter) -> int:
+async def _post(message: _Message) -> int:
     """Connects to the very address that was judged, so a name that changes its answer gains nothing."""
-    url = httpx.URL(letter.job.spec["webhook"])
-    body, headers = letter.signed()
+    url = httpx.URL(message.job.spec["webhook"])
+    body, headers = message.signed()
     addresses = await destinations.resolve(url)
     timeout = httpx.Timeout(None, connect=_TIMEOUT_SECONDS / 3)
     async with httpx.AsyncClient(verify=_tls(), trust_env=False, timeout=timeout) as client:
@@ -93,25 +93,25 @@ async def _post(letter: _Letter) -> int:
     raise failure
 
 
-async def _deliver(letter: _Letter) -> None:
+async def _deliver(message: _Message) -> None:
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
-            status = await _post(letter)
+            status = await _post(message)
         error = None if 200 <= status < 300 else f"The receiver answered {status}."
     except InputError as refusal:
         error = refusal.message
     except (httpx.HTTPError, OSError, UnicodeError) as fault:
         error = f"The receiver could not be reached, or did not answer: {fault!r}"[:300]
-    await asyncio.to_thread(_record, letter, error)
+    await asyncio.to_thread(_record, message, error)
 
 
-class Courier:
+class WebhookSender:
     def __init__(self) -> None:
         self._sending: set[asyncio.Task[None]] = set()
 
     async def send_due(self) -> None:
         """Returns at once, so that a slow receiver holds up no other."""
-        for letter in await asyncio.to_thread(_claim_due, _AT_ONCE - len(self._sending)):
-            task = asyncio.create_task(_deliver(letter))
+        for message in await asyncio.to_thread(_claim_due, _MAX_CONCURRENT - len(self._sending)):
+            task = asyncio.create_task(_deliver(message))
             self._sending.add(task)
             task.add_done_callback(self._sending.discard)

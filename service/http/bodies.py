@@ -1,18 +1,31 @@
 """Request bodies, held to their limits."""
 
 import asyncio
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from itertools import islice
+from typing import Any, get_type_hints
 
 import pydantic_core
-from fastapi import HTTPException, Request
+from fastapi import HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import TypeAdapter, ValidationError
 from starlette.types import Message
 
 from clusterwise.settings import settings
+from service.http.problems import invalid, problem
+from service.isolated.isolation import isolated
 
 _SILENCE_SECONDS = 60
+# An empty object takes three bytes to send, and seventy to hold.
+_MAX_CONTAINERS = 1_000_000
+_MAX_UNSCREENED_VALUES = 20_000
+_MAX_LISTED_FAULTS = 1000
 
 
 def parse_json(content: bytes) -> Any:
+    if content.count(b"{") + content.count(b"[") > _MAX_CONTAINERS:
+        raise HTTPException(422, f"The JSON is past the limit of {_MAX_CONTAINERS:,} objects and lists.")
     limit = settings().max_json_depth
     too_deep = HTTPException(422, f"The JSON is nested more than {limit} deep (CLUSTERWISE_MAX_JSON_DEPTH).")
     try:
@@ -59,5 +72,53 @@ class BoundedRequest(Request):
 
     async def json(self) -> Any:
         if not hasattr(self, "_document"):
-            self._document = parse_json(await self.body())
+            body = await self.body()
+            self._document = (
+                await run_in_threadpool(parse_json, body) if _is_large(body) else parse_json(body)
+            )
         return self._document
+
+
+def _is_large(body: bytes) -> bool:
+    return body.count(b",") > _MAX_UNSCREENED_VALUES
+
+
+async def screen(request: Request, endpoint: Callable[..., Any], parameter: str) -> Response | None:
+    """The refusal of a large body that is invalid. Each fault takes a kilobyte, so a subprocess looks first."""
+    body = await request.body()
+    return await run_in_threadpool(isolated, _refusal, body, endpoint, parameter) if _is_large(body) else None
+
+
+@cache
+def _adapter(endpoint: Callable[..., Any], parameter: str) -> TypeAdapter[Any]:
+    return TypeAdapter(get_type_hints(endpoint, include_extras=True)[parameter])
+
+
+def _head(part: Any) -> Any:
+    """The document with each list and object cut short."""
+    if isinstance(part, dict):
+        return {name: _head(inner) for name, inner in islice(part.items(), 20)}
+    return [_head(inner) for inner in part[:3]] if isinstance(part, list) else part
+
+
+def _refusal(body: bytes, endpoint: Callable[..., Any], parameter: str) -> Response | None:
+    try:
+        document = parse_json(body)
+    except HTTPException as error:
+        return problem(error.status_code, error.detail)
+    n_faults = 0
+    for part in (
+        document,
+        _head(document),
+    ):  # where there are too many faults to list, the first few are enough
+        try:
+            _adapter(endpoint, parameter).validate_python(part)
+            break
+        except ValidationError as error:
+            if (n_faults := error.error_count()) <= _MAX_LISTED_FAULTS:
+                return invalid([{**each, "loc": ("body", *each["loc"])} for each in error.errors()], part)
+    return (
+        problem(422, f"The body departs from its schema in {n_faults:,} places. See /docs.")
+        if n_faults
+        else None
+    )

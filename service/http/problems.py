@@ -1,7 +1,7 @@
 """Every failure as an RFC 9457 problem."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -34,16 +34,20 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None, 
     return Response(document.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
 
 
-def _field_error(error: dict[str, Any], body: Any) -> FieldError:
+def _field_error(error: Mapping[str, Any], body: Any) -> FieldError:
     source, *location = error["loc"]
     field = field_path({**error, "loc": location}, body) if source == "body" else ".".join(map(str, location))
     return FieldError(field=field or source, detail=complaint(error))
 
 
-async def _invalid(request: Request, error: Any) -> Response:
-    errors = [_field_error(each, error.body) for each in error.errors()[:_MAX_FIELD_ERRORS]]
+def invalid(faults: Sequence[Mapping[str, Any]], body: Any) -> Response:
+    errors = [_field_error(each, body) for each in faults[:_MAX_FIELD_ERRORS]]
     detail = " ".join(f"{each.field}: {each.detail.rstrip('.')}." for each in errors)
     return problem(422, detail, field=errors[0].field, errors=errors)
+
+
+async def _invalid(request: Request, error: Any) -> Response:
+    return invalid(error.errors(), error.body)
 
 
 async def _refused(request: Request, error: Any) -> Response:

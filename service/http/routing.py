@@ -2,12 +2,13 @@
 
 import asyncio
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response, params
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
@@ -17,13 +18,14 @@ from sqlalchemy import Connection
 from clusterwise.store import idempotency
 from clusterwise.types import Options, Record
 from service.http.access import Access, Credentials, admit
-from service.http.bodies import BoundedRequest
+from service.http.bodies import BoundedRequest, screen
 from service.http.problems import PROBLEM_RESPONSES
+from service.isolated import isolation
 
 Item = TypeVar("Item")
 
-# An upload is held in memory, so further ones wait unread.
-_large_uploads = asyncio.Semaphore(4)
+# An upload takes disk space until it is read, so a workspace's further ones wait unread.
+_large_uploads: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(4))
 
 
 class GuardedRoute(APIRoute):
@@ -32,17 +34,20 @@ class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         access = getattr(self.endpoint, "access", Access())
-        takes_json = self.body_field is not None and not isinstance(self.body_field.field_info, params.Form)
 
         async def guarded(request: Request) -> Response:
             caller = request.state.caller = await run_in_threadpool(admit, request, access)
-            if takes_json:  # whatever it is labelled: `curl -d` calls everything a form
+            isolation.workspace.set(caller.workspace_id)
+            if self.body_field:  # whatever it is labelled: `curl -d` calls everything a form
                 others = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
                 request.scope["headers"] = [*others, (b"content-type", b"application/json")]
             limit = "max_upload_bytes" if access.upload else "max_body_bytes"
             public = caller.scope == "publishable"
             bounded = BoundedRequest(request, "max_publishable_body_bytes" if public else limit)
-            async with _large_uploads if access.upload and bounded.may_be_large() else nullcontext():
+            if self.body_field and (refusal := await screen(bounded, self.endpoint, self.body_field.name)):
+                return refusal
+            is_large = access.upload and bounded.may_be_large()
+            async with _large_uploads[caller.workspace_id] if is_large else nullcontext():
                 return await handle(bounded)
 
         return guarded
@@ -106,7 +111,8 @@ async def _idempotency(
         str | None, Header(max_length=255, description="A retry with the same key creates nothing new.")
     ] = None,
 ) -> Idempotency:
-    name = f"{request.state.caller.workspace_id}\n{request.scope['path']}\n{idempotency_key}"
+    path = request.scope["path"].removeprefix(request.scope["root_path"])
+    name = f"{request.state.caller.workspace_id}\n{path}\n{idempotency_key}"
     digest = hashlib.sha256(name.encode()).hexdigest() if idempotency_key else None
     return Idempotency(digest, request.scope["query_string"].decode("latin-1"))
 

@@ -10,6 +10,7 @@ from clusterwise.store import models
 from clusterwise.store.datasets import Snapshot
 from clusterwise.store.results import Packed
 from clusterwise.table.table import Table
+from clusterwise.types import Stage
 from service.isolated.tables import View
 
 
@@ -30,6 +31,13 @@ def computed_table(
 def whole_result(packed: Packed) -> bytes:
     analysis = packed.analysis()
     return workbook(analysis.result, analysis.tables)
+
+
+def renamed(job_id: str, packed: Packed, labels: dict[Stage, list[str]]) -> Packed:
+    analysis = packed.analysis()
+    for stage, names in labels.items():
+        analysis = analysis.renamed(stage, names)
+    return Packed.of(job_id, analysis)
 
 
 def scores(view: View, model: str, dataset: Snapshot, own_columns: bool) -> bytes:

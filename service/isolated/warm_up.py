@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from importlib import import_module
 
 
-def chores() -> Iterator[float]:
-    import_module("clusterwise.intake.snapshot")
+def warm_up() -> Iterator[float]:
+    import_module("service.isolated.reading")
     yield 5  # the first upload and the first job get the cores
     for module in (
         "clusterwise.analyses",

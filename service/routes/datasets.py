@@ -11,15 +11,17 @@ from pydantic import Field, ValidationError, field_validator
 from clusterwise.intake.corrections import Correction, corrected
 from clusterwise.intake.options import Declared, ReadLimits, ReadOptions
 from clusterwise.intake.preview import Preview
-from clusterwise.intake.snapshot import first_version, preview_of
+from clusterwise.intake.snapshot import preview_of
 from clusterwise.settings import settings
 from clusterwise.store import datasets
 from clusterwise.store.database import database
 from clusterwise.store.records import Stored
 from service.http.access import Access
+from service.http.proxies import public_path
 from service.http.routing import Caller, Cursor, Idempotency, Limit, Once, Page, Search, api_router
+from service.http.uploads import Upload, spooled
 from service.isolated.isolation import isolated
-from service.routes.datasets_spool import Spool, spooled
+from service.isolated.reading import read_upload
 
 router = api_router("datasets")
 
@@ -93,7 +95,7 @@ def _shown(dataset_id: str, version: int | None = None) -> Dataset:
     return Dataset(**fields | {"notes": declared.notes + preview.notes})
 
 
-def _create(spool: Spool, query: UploadOptions, workspace_id: str, once: Idempotency) -> Dataset:
+def _create(spool: Upload, query: UploadOptions, workspace_id: str, once: Idempotency) -> Dataset:
     try:
         options = (
             UploadOptions.model_validate(spool.fields | query.model_dump(exclude_none=True))
@@ -103,13 +105,16 @@ def _create(spool: Spool, query: UploadOptions, workspace_id: str, once: Idempot
     except ValidationError as error:
         raise RequestValidationError([{**e, "loc": ("form", *e["loc"])} for e in error.errors()]) from None
     given = ReadOptions(**options.model_dump(exclude={"filename", "name"}))
-    first, n_rows = isolated(first_version, spool.for_subprocess(), options.filename, given, read_limits())
+    first, n_rows, decoded_bytes = isolated(
+        read_upload, options.filename, given, read_limits(), file=spool.file
+    )
     fingerprint = spool.digest() + options.model_dump_json().encode() if once.digest else b""
     name = options.name or options.filename
     with database().write() as connection:
         dataset_id = once(
             connection, fingerprint, lambda: datasets.create(connection, workspace_id, name, first, n_rows)
         )
+        datasets.update(connection, dataset_id, decoded_bytes=decoded_bytes)
     return _shown(dataset_id, 1)
 
 
@@ -128,7 +133,7 @@ async def upload_dataset(
     """
     async with spooled(request) as spool:
         dataset = await run_in_threadpool(_create, spool, options, caller.workspace_id, once)
-    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    response.headers["Location"] = public_path(request, f"/v1/datasets/{dataset.id}")
     return dataset
 
 

@@ -16,8 +16,8 @@ from clusterwise.types import Record
 
 router = APIRouter(tags=["operations"])
 
-_LOW_DISK_BYTES = 16 * MIB
-_PATIENCE_SECONDS = 5
+_MIN_FREE_BYTES = 16 * MIB
+_TIMEOUT_SECONDS = 5
 
 
 class Health(Record):
@@ -38,7 +38,7 @@ def _check() -> dict[str, bool]:
     checks = {"database": _database_answers()}
     if database().is_sqlite:
         folder = Path(database().engine.url.database or "").parent
-        checks["disk"] = shutil.disk_usage(folder).free > _LOW_DISK_BYTES
+        checks["disk"] = shutil.disk_usage(folder).free > _MIN_FREE_BYTES
     if settings().embedded:
         return {**checks, "workers": broker.embedded_worker_alive()}
     answer = broker.workers_answer()
@@ -53,7 +53,7 @@ class _SharedCheck:
     async def __call__(self) -> dict[str, bool]:
         if self.task is None or self.task.done():
             self.task = asyncio.create_task(asyncio.to_thread(_check))
-        await asyncio.wait([self.task], timeout=_PATIENCE_SECONDS)
+        await asyncio.wait([self.task], timeout=_TIMEOUT_SECONDS)
         return self.task.result() if self.task.done() else {"answered_in_time": False}
 
 

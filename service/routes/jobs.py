@@ -17,6 +17,7 @@ from clusterwise.types import Stage
 from service.background import upkeep
 from service.background.watching import read_job, watcher
 from service.http.access import Access, Credentials
+from service.http.proxies import public_path
 from service.http.routing import Caller, Cursor, Idempotency, Limit, Once, Page, Renaming, Search, api_router
 from service.submission import submit
 
@@ -46,7 +47,7 @@ async def _accept(create: Callable[[], Job], wait: int, request: Request, respon
     job = await run_in_threadpool(create)
     upkeep.announce()
     request.state.job_id = job.id
-    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    response.headers["Location"] = public_path(request, f"/v1/jobs/{job.id}")
     return await watcher.wait(job, wait)
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import Body, Query, Response
+from fastapi import Body, Query, Request, Response
 from pydantic import Discriminator, Tag
 
 from clusterwise.core.stages.models import KnownCentres, Model
@@ -17,6 +17,7 @@ from clusterwise.store.records import Stored
 from clusterwise.store.schema import new_id
 from clusterwise.types import Options, Record
 from service.http.access import Access
+from service.http.proxies import public_path
 from service.http.routing import Caller, Cursor, Limit, Once, Page, Renaming, Search, api_router
 from service.isolated import exports
 from service.isolated.isolation import isolated
@@ -58,6 +59,7 @@ def import_model(
     given: Annotated[NewModel, Body()],
     caller: Caller,
     once: Once,
+    request: Request,
     response: Response,
     name: Annotated[str | None, Query(max_length=200)] = None,
 ) -> StoredModel:
@@ -70,7 +72,7 @@ def import_model(
             lambda: models.add(connection, new_id("model"), caller.workspace_id, document, name=name),
         )
         stored = StoredModel.model_validate(models.get(connection, model_id))
-    response.headers["Location"] = f"/v1/models/{model_id}"
+    response.headers["Location"] = public_path(request, f"/v1/models/{model_id}")
     return stored
 
 

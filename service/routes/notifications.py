@@ -4,7 +4,7 @@ import time
 from datetime import UTC, datetime
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Request
 
 from clusterwise.errors import NotFoundError
 from clusterwise.store import deliveries, keys
@@ -12,6 +12,7 @@ from clusterwise.store.database import database
 from clusterwise.store.records import Stored
 from clusterwise.types import Record
 from service.http.access import Access, link_token
+from service.http.proxies import public_path
 from service.http.routing import Caller, api_router
 
 router = api_router("jobs")
@@ -42,13 +43,16 @@ class WebhookSecret(Record):
 
 @router.post("/jobs/{job_id}/links")
 @Access(reads=True)
-def sign_links(job_id: str, caller: Caller, seconds: Annotated[int, Query(ge=1, le=86_400)] = 900) -> Links:
+def sign_links(
+    job_id: str, caller: Caller, request: Request, seconds: Annotated[int, Query(ge=1, le=86_400)] = 900
+) -> Links:
     """Short-lived URLs of a job's events, report and charts, to hand to a browser."""
     expires = int(time.time()) + seconds
     with database().read() as connection:
         token = link_token(connection, caller.key_id, job_id, expires)
     events, report, charts = (
-        f"/v1/jobs/{job_id}/{path}?token={token}" for path in ("events", "report", "charts/{name}")
+        public_path(request, f"/v1/jobs/{job_id}/{path}?token={token}")
+        for path in ("events", "report", "charts/{name}")
     )
     expires_at = datetime.fromtimestamp(expires, UTC)
     return Links(token=token, expires_at=expires_at, events=events, report=report, charts=charts)

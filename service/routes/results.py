@@ -65,7 +65,7 @@ def get_table(job_id: str, name: str, view: TableView, include: Include = None) 
         content = isolated(
             exports.computed_table, view, parse_spec(job.spec).computed_tables[name], packed, dataset
         )
-    elif include or view.format in ("xlsx", "sav"):  # these take much memory, or hold the GIL
+    elif include or view.format != "json":  # whole tables take much memory
         content = isolated(exports.stored_table, view, parquet, dataset, id_column)
     else:
         content = exports.stored_table(view, parquet, dataset, id_column)
@@ -91,12 +91,8 @@ def rename_clusters(job_id: str, labels: Labels) -> Response:
         raise InputError("Give new labels for `states`, `trajectories` or both.")
     with database().read() as connection:
         job, stored = jobs.get(connection, job_id), results.load(connection, job_id)
-    analysis = stored.analysis()
-    if labels.states is not None:
-        analysis = analysis.renamed("states", labels.states)
-    if labels.trajectories is not None:
-        analysis = analysis.renamed("trajectories", labels.trajectories)
-    packed = results.Packed.of(job_id, analysis)
+    packed = isolated(exports.renamed, job_id, stored, labels.model_dump(exclude_none=True))
+    solutions = JobResult.model_validate_json(packed.result).solutions
     with database().write() as connection:
         jobs.restart_follow_ups(connection, job_id)
         results.replace(connection, job, packed)
@@ -104,6 +100,6 @@ def rename_clusters(job_id: str, labels: Labels) -> Response:
             own = results.load(connection, follow_up.id).analysis()
             stage: Stage = follow_up.spec.get("stage") or "states"
             if own.result.labels:
-                renamed = own.following(stage, analysis.result.solutions[stage].labels)
+                renamed = own.following(stage, solutions[stage].labels)
                 results.replace(connection, follow_up, results.Packed.of(follow_up.id, renamed))
     return Response(packed.result, media_type="application/json")

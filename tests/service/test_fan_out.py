@@ -18,7 +18,7 @@ def test_parts_on_two_workers_give_the_answer_of_one_piece(redis, postgres, tmp_
         result, listed = api.result(job), api.get("/v1/jobs").json()["items"]
     spec = parse_spec(job["spec"])
     parts = [
-        [line["part"] for line in attempts(each, job) if line["outcome"] == "finish_part"]
+        [line["part"] for line in attempts(each, job) if line["outcome"] == "PartFinished"]
         for each in (first, second)
     ]
     assert all(parts)

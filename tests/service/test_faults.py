@@ -99,11 +99,7 @@ def test_the_compute_subprocess_is_killed(either):
 
 def test_the_worker_is_killed_and_leaves_no_process(either):
     job, family = either.held_job(), either.worker.family()
-    frozen = either.worker.subprocesses()
     either.worker.kill()
-    for process in frozen:
-        with suppress(psutil.NoSuchProcess):
-            process.resume()
     until(lambda: gone(family))
     either.worker.start()
     either.assert_ends_once(job)
@@ -111,8 +107,10 @@ def test_the_worker_is_killed_and_leaves_no_process(either):
 
 def test_sigterm_hands_the_job_back_at_no_cost_to_it(either):
     job, lost = either.held_job(), either.api.metric("clusterwise_attempts_lost_total")
+    family = either.worker.family()
     either.worker.process.terminate()
     assert either.worker.process.wait(60) == 0
+    until(lambda: gone(family))  # the paused ones too
     either.worker.start()
     either.assert_ends_once(job)
     assert either.api.metric("clusterwise_attempts_lost_total") == lost
@@ -245,7 +243,7 @@ def test_a_paused_worker_wakes_after_its_lease(spread):
         with spread.gateway.worker():
             ended = spread.api.wait(job)
     until(
-        lambda: any(job["id"] in line and "superseded" in line for line in spread.worker.log().splitlines())
+        lambda: any(job["id"] in line and "Superseded" in line for line in spread.worker.log().splitlines())
     )
     assert spread.api.job(job) == ended
     spread.assert_ends_once(job)

@@ -145,7 +145,7 @@ def test_deleting_a_dataset_deletes_what_was_derived_and_stops_what_runs(api, se
     assert api.delete(f"/v1/datasets/{spec['dataset_id']}").status_code == 204
     for path in (f"jobs/{done['id']}/result", f"jobs/{running['id']}", f"models/{model}"):
         problem(api.get(f"/v1/{path}"), 404)
-    until(lambda: any(running["id"] in line and "superseded" in line for line in server.log().splitlines()))
+    until(lambda: any(running["id"] in line and "Superseded" in line for line in server.log().splitlines()))
 
 
 def test_a_candidate_is_fitted_on_the_data_that_its_grid_saw(api):

@@ -72,7 +72,7 @@ def test_logs_are_json_with_ids_and_hold_no_respondent(server, api):
 
     def about_the_job():
         lines = [json.loads(line) for line in server.log().splitlines() if job["id"] in line]
-        return any(line.get("outcome") == "succeed" for line in lines) and lines
+        return any(line.get("outcome") == "Succeeded" for line in lines) and lines
 
     assert any(line.get("request_id") == "trace-7" for line in until(about_the_job))
     assert "private.example" not in server.log()

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
+import polars as pl
+
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
@@ -14,8 +16,8 @@ _thread = threading.local()
 
 
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return int(os.environ.get("CLUSTERWISE_THREADS") or cores)
+    """Polars counts the cores within a container's quota, which Python's own functions ignore."""
+    return int(os.environ.get("CLUSTERWISE_THREADS") or pl.thread_pool_size())
 
 
 @cache

@@ -1,11 +1,10 @@
 """An upload on its way to the subprocess that reads it."""
 
 import hashlib
-import os
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
+from dataclasses import dataclass
 from typing import IO
 
 from fastapi import HTTPException, Request
@@ -14,31 +13,20 @@ from starlette.datastructures import UploadFile
 from clusterwise.errors import InputError
 
 
-class Spool:
-    """A file with no name: it takes none of the gateway's memory, and nothing is left if the gateway is killed."""
-
-    def __init__(self, file: IO[bytes], fields: dict[str, object]) -> None:
-        self._file = file
-        self.fields = fields
-        """The form's other fields, and the file's name."""
-
-    def for_subprocess(self) -> Path | bytes:
-        """Linux lets the subprocess open the file itself, which spares several copies of it."""
-        path = Path(f"/proc/{os.getpid()}/fd/{self._file.fileno()}")
-        self._file.flush()
-        self._file.seek(0)
-        return path if path.exists() else self._file.read()
+@dataclass(frozen=True)
+class Upload:
+    file: IO[bytes]
+    """It has no name, so nothing is left if the gateway is killed; and it takes none of its memory."""
+    fields: dict[str, object]
+    """The form's other fields, and the file's name."""
 
     def digest(self) -> bytes:
-        self._file.seek(0)
-        digest = hashlib.sha256()
-        while chunk := self._file.read(2**20):
-            digest.update(chunk)
-        return digest.digest()
+        self.file.seek(0)
+        return hashlib.file_digest(self.file, "sha256").digest()  # type: ignore[arg-type]
 
 
 @asynccontextmanager
-async def spooled(request: Request) -> AsyncIterator[Spool]:
+async def spooled(request: Request) -> AsyncIterator[Upload]:
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         async with request.form(max_files=1, max_fields=20) as form:
             upload = form.get("file")
@@ -47,7 +35,7 @@ async def spooled(request: Request) -> AsyncIterator[Spool]:
                     "The form has no file called `file`. With curl, send -F file=@data.csv.", "file"
                 )
             fields = {name: value for name, value in form.items() if name != "file"}
-            yield Spool(upload.file, {"filename": (upload.filename or "")[-500:], **fields})
+            yield Upload(upload.file, {"filename": (upload.filename or "")[-500:], **fields})
         return
     with tempfile.TemporaryFile(buffering=0) as file:
         try:
@@ -58,4 +46,5 @@ async def spooled(request: Request) -> AsyncIterator[Spool]:
             raise HTTPException(
                 503, "The server's disk for temporary files is full.", {"Retry-After": "10"}
             ) from None
-        yield Spool(file, {})
+        file.seek(0)
+        yield Upload(file, {})
