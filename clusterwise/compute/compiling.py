@@ -14,10 +14,9 @@ from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 
-import llvmlite.binding as llvm
 import numba
 from filelock import FileLock
-from numba.core.codegen import get_host_cpu_features
+from numba.core.registry import cpu_target
 
 from clusterwise.core.numerics.kernel_cache import cache_folder
 from clusterwise.core.numerics.kernels import all_kernels
@@ -33,10 +32,7 @@ log = logging.getLogger(__name__)
 def _marker() -> Path:
     """Lies with numba's cache, and is named after all that makes that cache stale."""
     sources = [(str(path), path.stat().st_mtime) for path in sorted(_CORE.rglob("*.py"))]
-    cpu = (
-        numba.config.CPU_NAME or llvm.get_host_cpu_name(),
-        numba.config.CPU_FEATURES or get_host_cpu_features(),
-    )
+    cpu = cpu_target.target_context.codegen().magic_tuple()
     name = hashlib.sha256(repr((sources, sys.version, numba.__version__, cpu)).encode()).hexdigest()[:16]
     return cache_folder() / f"clusterwise-{name}.compiled"
 

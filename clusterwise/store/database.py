@@ -8,7 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    LargeBinary,
+    Table,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
 
@@ -53,9 +64,13 @@ def _postgresql_engine(url: URL) -> Engine:
     )
 
     @event.listens_for(engine, "before_cursor_execute")
-    def fetch_in_binary(connection: Any, cursor: Any, *_: Any) -> None:
+    def fetch_in_binary(
+        connection: Any, cursor: Any, sql: str, values: Any, context: Any, many: bool
+    ) -> None:
         """As text, bytes take twice the room, and a value over 537 MB passes the server's limit of 1 GB."""
-        cursor.format = Format.BINARY
+        columns = getattr(context.invoked_statement, "selected_columns", ())
+        if any(isinstance(column.type, LargeBinary) for column in columns):
+            cursor.format = Format.BINARY
 
     return engine
 

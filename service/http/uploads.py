@@ -22,7 +22,7 @@ class Upload:
 
     def digest(self) -> bytes:
         self.file.seek(0)
-        return hashlib.file_digest(self.file, "sha256").digest()  # type: ignore[arg-type]
+        return hashlib.file_digest(self.file, "sha256").digest()  # type: ignore[call-overload]
 
 
 @asynccontextmanager

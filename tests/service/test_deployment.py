@@ -8,7 +8,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from sqlalchemy import text
+from sqlalchemy import LargeBinary, text
 
 import clusterwise
 from clusterwise import broker
@@ -116,7 +116,8 @@ def test_rediss_checks_the_certificate_and_its_name(redis, tmp_path, monkeypatch
 
 def test_postgresql_gives_back_a_value_that_is_too_large_as_text(postgres):
     with Database(postgres.url()).read() as connection:
-        value = connection.scalar(text("SELECT convert_to(repeat(repeat('x', 1000), 540000), 'UTF8')"))
+        query = text("SELECT repeat(repeat('x', 1000), 540000)::bytea AS value").columns(value=LargeBinary)
+        value = connection.scalar(query)
     assert len(value) == 540_000_000
 
 

@@ -1,7 +1,8 @@
 import json
 
-from clusterwise.analyses import parse_spec
+from clusterwise.analyses import parse_spec, run_job
 from clusterwise.analyses.base import Inputs
+from clusterwise.core.numerics.progress import SILENT
 from tests.servers import Server, until
 from tests.service.samples import blobs, fanning_out, quick
 
@@ -23,7 +24,7 @@ def test_parts_on_two_workers_give_the_answer_of_one_piece(redis, postgres, tmp_
     ]
     assert all(parts)
     assert sorted(parts[0] + parts[1]) == list(range(spec.n_parts(Inputs())))
-    assert result == spec.run(Inputs()).result.model_dump(mode="json")
+    assert result == run_job(spec, Inputs(), SILENT).result.model_dump(mode="json")
     assert listed == [job]
 
 
