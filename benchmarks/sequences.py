@@ -14,7 +14,7 @@ from clusterwise.core.distances.catalogue import DissimilarityOptions
 from clusterwise.core.panel.build import build_sequences
 from clusterwise.core.panel.sequences import Sequences
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.stages.trajectories.space import sequence_space
+from clusterwise.core.stages.trajectories.problem import sequence_space
 from clusterwise.intake import table_from_frame
 from clusterwise.types import Array
 
@@ -88,8 +88,8 @@ def _shape(frame: pl.DataFrame) -> str:
 
 
 def _first_row_of_matrix(sequences: Sequences, options: DissimilarityOptions) -> Array:
-    found = sequence_space(sequences, options)
-    return found.space.matrix[found.item_of_person[0], found.item_of_person]
+    items = sequences.distinct.item_of_row
+    return sequence_space(sequences, options).matrix[items[0], items]
 
 
 def _matrices(frame: pl.DataFrame) -> Iterator[Measurement]:

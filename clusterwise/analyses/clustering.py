@@ -5,16 +5,13 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from clusterwise.analyses.base import Inputs, Limits, Part, Spec
-from clusterwise.analyses.pipeline import analyze_states, analyze_trajectories
+from clusterwise.analyses.pipeline import analyze_stages, check_sources, resolve_data
 from clusterwise.analyses.proximity import distance_table
 from clusterwise.core.evidence.results import EvidenceLevel
 from clusterwise.core.methods.catalogue import StatesOptions, TrajectoryOptions
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT, Progress
-from clusterwise.core.prepare.choices import with_roles
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.stages.states.fit import check_states
-from clusterwise.core.stages.trajectories.space import check_sequences
 from clusterwise.errors import InputError, NotFoundError
 from clusterwise.report.methods_text import stage_sentences
 from clusterwise.report.outline import Finding, Section
@@ -71,19 +68,17 @@ class StatesSpec(ClusteringSpec):
 
     @model_validator(mode="after")
     def _check_data(self) -> Self:
-        if self.data.has_states:
-            raise ValueError("data.state and data.sequence_columns are for a trajectories job")
+        check_sources(self.data, self.states, None)
         return self
 
     def resolve(self, inputs: Inputs, limits: Limits) -> Self:
-        table = self.table(inputs)
-        data = with_roles(table, self.data, needs_time=False)
-        return self.model_copy(
-            update={"data": check_states(table, data, self.states, limits.memory_bytes).data}
-        )
+        data = resolve_data(self.table(inputs), self.data, self.states, None, limits.memory_bytes)
+        return self.model_copy(update={"data": data})
 
     def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
-        return analyze_states(self.table(inputs), self.data, self.states, self.evidence, self.seed, progress)
+        return analyze_stages(
+            self.table(inputs), self.data, self.states, None, self.evidence, self.seed, progress
+        )
 
 
 class TrajectoriesSpec(ClusteringSpec):
@@ -100,21 +95,17 @@ class TrajectoriesSpec(ClusteringSpec):
 
     @model_validator(mode="after")
     def _check_source_of_states(self) -> Self:
-        if self.data.has_states and (self.states or self.data.variables):
-            raise ValueError("the data holds the states, so leave out states and data.variables")
+        check_sources(self.data, self.states, self.trajectories)
         return self
 
     def resolve(self, inputs: Inputs, limits: Limits) -> Self:
-        table = self.table(inputs)
-        data = with_roles(table, self.data, needs_time=True)
-        method = None if data.has_states else self.states or Lpa()
-        check_sequences(table, data, self.trajectories, limits.memory_bytes, method)
-        if method:
-            data = check_states(table, data, method, limits.memory_bytes).data
-        return self.model_copy(update={"data": data, "states": method})
+        needs_states = self.trajectories.reads == "states" and not self.data.has_states
+        states = self.states or (Lpa() if needs_states else None)
+        data = resolve_data(self.table(inputs), self.data, states, self.trajectories, limits.memory_bytes)
+        return self.model_copy(update={"data": data, "states": states})
 
     def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
         table = self.table(inputs)
-        return analyze_trajectories(
+        return analyze_stages(
             table, self.data, self.states, self.trajectories, self.evidence, self.seed, progress
         )

@@ -1,97 +1,131 @@
-"""From a table and options to an analysis. Every interface runs these two functions."""
+"""From a table and options to an analysis. Each stage is posed, fitted, tested and described."""
+
+from typing import Any
 
 import polars as pl
 
 from clusterwise.core.evidence.assess import assess_states, assess_trajectories
 from clusterwise.core.evidence.results import EvidenceLevel
-from clusterwise.core.fitting.results import StatesSolution
-from clusterwise.core.methods.base import Method
+from clusterwise.core.fitting.clustering import cluster
+from clusterwise.core.fitting.problem import Problem
+from clusterwise.core.methods.base import Method, PanelMethod
 from clusterwise.core.methods.kernels.merges import merge_table
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.panel.build import build_sequences
-from clusterwise.core.prepare.notes import data_warnings, preparation_decisions, role_decisions
+from clusterwise.core.prepare.choices import with_roles
+from clusterwise.core.prepare.notes import role_decisions
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.stages.states.chart_rows import chart_rows
-from clusterwise.core.stages.states.fit import fit_states
-from clusterwise.core.stages.states.model import StatesModel
-from clusterwise.core.stages.states.profiles import observations, profiles
-from clusterwise.core.stages.trajectories.fit import fit_trajectories
+from clusterwise.core.stages.source import Source
+from clusterwise.core.stages.stage import FittedStage
+from clusterwise.core.stages.states.describe import describe_states
+from clusterwise.core.stages.states.fit import RowProblem, States, check_states, pose_states
+from clusterwise.core.stages.trajectories.curves import CurveProblem, describe_curves, pose_curves
+from clusterwise.core.stages.trajectories.describe import describe_trajectories
+from clusterwise.core.stages.trajectories.problem import SequenceProblem, check_sequences, pose_sequences
 from clusterwise.result import Analysis, Result, candidate_table
 from clusterwise.table.table import Table
+from clusterwise.types import Stage
+
+MEMBER_TABLES = {"states": "observations", "trajectories": "subjects"}
 
 
-def analyze_states(
-    table: Table, data: DataOptions, method: Method, evidence: EvidenceLevel, seed: int, progress: Progress
-) -> Analysis:
-    fitted = 0.9 if evidence == "none" else 0.4
-    states = fit_states(table, data, method, seed, progress.part(0, fitted, "Fitting states"))
-    prepared, clustering = states.prepared, states.clustering
-    assessment = assess_states(states, evidence, seed, progress.part(fitted, 0.95, "Testing the states"))
-    progress.part(0.95, 1, "Describing the states")
-    profile_table, separation = profiles(states)
-    tables = {
-        "observations": observations(states).with_columns(assessment.columns),
-        "profiles": profile_table,
-        "candidates": candidate_table({"states": clustering.candidates}),
-        **assessment.tables,
-    }
-    tables["chart_rows"] = chart_rows(states, tables["observations"])
-    if clustering.fit.merges is not None:
-        tables["merges"] = merge_table(clustering.space, clustering.fit.merges)
-    decisions = role_decisions(data) + preparation_decisions(prepared, method.needs) + clustering.decisions
-    if clustering.medoids.sampled:
-        decisions.append("Found each medoid from a sample of its cluster.")
-    result = Result(
-        kind="states",
-        n_rows=table.n_rows,
-        n_used=len(prepared.used),
-        variables=prepared.preparation.names,
-        decisions=[*decisions, "States run from the lowest mean standardized profile to the highest."],
-        warnings=data_warnings(prepared) + clustering.warnings,
-        states=StatesSolution(**clustering.summary(), separation=separation, evidence=assessment.evidence),
+def check_sources(data: DataOptions, states: Method | None, trajectories: Method | None) -> None:
+    """Raises ValueError, for a spec's validator."""
+    if trajectories and trajectories.reads == "measurements" and (states or data.has_states):
+        raise ValueError(
+            f"{trajectories.method} fits data.variables themselves, so leave out anything about states"
+        )
+    if data.has_states and not (trajectories or isinstance(states, PanelMethod)):
+        raise ValueError("data.state and data.sequence_columns are for a trajectories job")
+    if data.has_states and (data.variables or (states and not isinstance(states, PanelMethod))):
+        raise ValueError("the data holds the states, so leave out states and data.variables")
+
+
+def resolve_data(
+    table: Table, data: DataOptions, states: Method | None, trajectories: Method | None, memory: int
+) -> DataOptions:
+    """Refuse what can be known without fitting, and fill in the defaults that depend on the data."""
+    data = with_roles(table, data, needs_time=bool(trajectories) or isinstance(states, PanelMethod))
+    source = Source.of(table, data, states)
+    if trajectories and trajectories.reads == "states":
+        check_sequences(source.table, source.data, trajectories, memory, states)
+    if not (
+        method := states or (trajectories if trajectories and trajectories.reads == "measurements" else None)
+    ):
+        return data
+    filled = check_states(source.table, source.data, method, memory).data
+    if isinstance(method, PanelMethod):
+        pose(source, method, None)
+    own = {"id", "time", "repeated", "state", "sequence_columns", *(["variables"] if data.has_states else [])}
+    return filled.model_copy(update={name: getattr(data, name) for name in own})
+
+
+def pose(source: Source, method: Method, states: States | None, like: Problem | None = None) -> Problem:
+    """`like` is a problem with the same sequences and dissimilarity, whose work is then shared."""
+    if method.stage == "states":
+        return pose_states(source.table, source.data, method)
+    if isinstance(method, PanelMethod) and method.reads == "measurements":
+        return pose_curves(source.table, source.data, method)
+    if isinstance(like, SequenceProblem):
+        return pose_sequences(like.cohort, method, like)
+    return pose_sequences(
+        build_sequences(source.table, source.data, states.column() if states else None), method
     )
-    return Analysis(result, tables, {"states": StatesModel.of(states)})
 
 
-def analyze_trajectories(
+def analyze_stages(
     table: Table,
     data: DataOptions,
     states_method: Method | None,
-    method: Method,
+    trajectories_method: Method | None,
     evidence: EvidenceLevel,
     seed: int,
     progress: Progress,
 ) -> Analysis:
-    """`states_method` is None where the table holds the states."""
-    before = Analysis(Result(kind="trajectories", n_rows=table.n_rows, decisions=role_decisions(data)))
-    if states_method:
-        before = analyze_states(table, data, states_method, evidence, seed, progress.part(0, 0.5))
-        progress = progress.part(0.5, 1)
-    states_model = before.models.get("states")
-    assert states_model is None or isinstance(states_model, StatesModel)
-    sequences = build_sequences(table, data, before.tables["observations"]["state"] if states_model else None)
-    fitted = 0.95 if evidence == "none" else 0.5
-    found = fit_trajectories(
-        sequences, method, seed, progress.part(0, fitted, "Fitting trajectories"), states_model
+    source = Source.of(table, data, states_method)
+    methods = [method for method in (states_method, trajectories_method) if method]
+    result = Result(kind=methods[-1].stage, n_rows=source.table.n_rows, decisions=role_decisions(data))
+    tables: dict[str, pl.DataFrame] = {}
+    models: dict[str, Any] = {}
+    states, fitting = None, 0.9 if evidence == "none" else 0.45
+    for number, method in enumerate(methods):
+        stage: Stage = method.stage
+        step = progress.part(number / len(methods), (number + 1) / len(methods))
+        problem = pose(source, method, states)
+        clustering = cluster(problem, seed, step.part(0, fitting, f"Fitting {stage}"))
+        step.part(fitting, fitting + 0.05, f"Describing the {stage}")
+        if isinstance(problem, RowProblem):
+            states = States(problem, clustering)
+            output = describe_states(states)
+            assessment = assess_states(
+                states, evidence, seed, step.part(fitting + 0.05, 1, "Testing the states")
+            )
+        else:
+            fitted: FittedStage[Any] = FittedStage(problem, clustering)
+            if isinstance(problem, CurveProblem):
+                output = describe_curves(fitted)
+            else:
+                output = describe_trajectories(fitted, models.get("states"))
+            testing = step.part(fitting + 0.05, 1, "Testing the trajectories")
+            assessment = assess_trajectories(fitted, evidence, seed, testing)
+
+        setattr(result, stage, output.solution.model_copy(update={"evidence": assessment.evidence}))
+        result.n_used, result.variables = (
+            result.n_used or problem.n_rows_used,
+            result.variables or problem.variables,
+        )
+        result.decisions += problem.decisions() + clustering.decisions + output.decisions
+        result.warnings += problem.warnings() + clustering.warnings
+        tables[MEMBER_TABLES[stage]] = source.with_given_rows(output.members.with_columns(assessment.columns))
+        tables |= output.tables | assessment.tables
+        if clustering.fit.merges is not None:
+            tree = "merges" if method is methods[-1] else "state_merges"
+            tables[tree] = merge_table(clustering.space, clustering.fit.merges)
+        models[stage] = output.model
+    tables["candidates"] = candidate_table(
+        {stage: found.candidates for stage, found in result.solutions.items()}
     )
-    assessment = assess_trajectories(
-        found, evidence, seed, progress.part(fitted, 1, "Testing the trajectories")
-    )
-    result = before.result.model_copy(
-        update={
-            "kind": "trajectories",
-            "n_used": before.result.n_used or sequences.n_rows_used,
-            "decisions": before.result.decisions + found.decisions,
-            "warnings": before.result.warnings + found.warnings,
-            "trajectories": found.solution.model_copy(update={"evidence": assessment.evidence}),
-        }
-    )
-    tables: dict[str, pl.DataFrame] = {**before.tables, **found.tables, **assessment.tables}
-    tables["subjects"] = tables["subjects"].with_columns(assessment.columns)
-    if "merges" in before.tables:
-        tables["state_merges"] = before.tables["merges"]
-        if "merges" not in found.tables:
-            del tables["merges"]
-    stages = {"states": result.states.candidates} if result.states else {}
-    tables["candidates"] = candidate_table(stages | {"trajectories": found.solution.candidates})  # type: ignore[arg-type]
-    return Analysis(result, tables, {**before.models, "trajectories": found.model})
+    stacked = {
+        stage: model.model_copy(update={"stacking": source.stacking}) for stage, model in models.items()
+    }
+    return Analysis(result, tables, stacked)

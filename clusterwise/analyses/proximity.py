@@ -21,13 +21,14 @@ def distance_table(analysis: Analysis, table: Table) -> pl.DataFrame:
         ids, matrix = sequence_distances(analysis.tables, model)
     elif isinstance(model, StatesModel):
         observations = analysis.tables["observations"]
+        table = model.stacking.table(table) if model.stacking else table
         used = observations["state"].is_not_null()
         _check_size(int(used.sum()))
         ids = observations["id"].filter(used)
         _, values = model.preparation.read(TableCells(Table(table.cells.filter(used), table.columns)))
         matrix = model.distance.matrix(values)
     else:
-        raise NotFoundError("Only states and trajectories jobs have distances.")
+        raise NotFoundError("This job has no distances: only states and sequences of states do.")
     a, b = np.triu_indices(len(ids), 1)
     names = pl.Series(ids)
     distances = pl.Series(matrix[a, b].astype(np.float64), nan_to_null=True)

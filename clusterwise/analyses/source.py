@@ -3,6 +3,7 @@
 from clusterwise.analyses.base import Inputs, Spec
 from clusterwise.analyses.clustering import StatesSpec, TrajectoriesSpec
 from clusterwise.analyses.finished import FinishedStates, FinishedTrajectories
+from clusterwise.core.stages.source import Source
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.errors import InputError
 
@@ -27,8 +28,9 @@ def source_states(inputs: Inputs) -> FinishedStates:
     model = inputs.source.models.get("states")
     if spec.states is None or not isinstance(model, StatesModel):
         raise InputError("That job was given its states, and fitted none from variables.", "job_id")
+    source = Source.of(spec.table(inputs), spec.data, spec.states)
     return FinishedStates.of(
-        spec.table(inputs), spec.data, spec.states, model, inputs.source.tables["observations"]
+        source.table, source.data, spec.states, model, inputs.source.tables["observations"]
     )
 
 

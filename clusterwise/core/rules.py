@@ -9,7 +9,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from clusterwise.core.distances.base import Distance
-from clusterwise.core.space import Space
+from clusterwise.core.panel.panel import Panel
+from clusterwise.core.space import Space, panel_of
 from clusterwise.types import Array, Figure, Options
 
 NOISE = -1
@@ -43,6 +44,21 @@ class Rule(Options):
     @abstractmethod
     def renumbered(self, new_number: Array) -> Self:
         """The same rule, with cluster c called `new_number[c]`."""
+
+
+class PanelRule(Rule):
+    """Takes each person's rows together."""
+
+    @abstractmethod
+    def predict_panel(self, panel: Panel) -> Prediction:
+        """For trajectories, one entry for each person. For states, one for each of `panel.values[panel.observed]`."""
+
+    def predict_space(self, space: Space) -> Prediction:
+        return self.predict_panel(panel_of(space))
+
+    def predict(self, items: Array, distance: Distance) -> Prediction:
+        """Each row as a person who was seen once."""
+        return self.predict_panel(Panel.of(items[:, None], (0,) * items.shape[1]))
 
 
 class NearestRule(Rule):

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from clusterwise.core.distances.base import Distance
 from clusterwise.core.numerics.sorting import distinct_rows
+from clusterwise.core.panel.panel import Panel
 from clusterwise.types import Array
 
 
@@ -58,3 +61,50 @@ class Space:
         if self.has_matrix:
             part.__dict__["matrix"] = self.matrix.take(chosen, axis=0).take(chosen, axis=1)
         return part
+
+    def some(self, size: int, rng: np.random.Generator) -> Array:
+        """The ascending positions of about this many items, drawn at random, that make a `subset`."""
+        return np.sort(rng.choice(len(self), size, replace=False))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelSpace(Space):
+    """For a method that asks for a panel. The items are its people, or else its observed steps, in order.
+
+    They are what gets clustered, and their distance serves only silhouettes and medoids.
+    """
+
+    panel: Panel
+    owners: Array
+    """(m,) each item's person."""
+
+    @classmethod
+    def of_people(cls, panel: Panel, items: Array, distance: Distance) -> "PanelSpace":
+        return cls(items, panel.weights, panel.counts, distance, panel=panel, owners=np.arange(len(panel)))
+
+    @classmethod
+    def of_steps(cls, panel: Panel, distance: Distance) -> "PanelSpace":
+        owners = np.nonzero(panel.observed)[0]
+        weights, counts, rows = panel.weights[owners], panel.counts[owners], panel.values[panel.observed]
+        weights = weights * (counts.sum() / weights.sum())
+        return cls(rows, weights, counts, distance, panel.n_levels, panel=panel, owners=owners)
+
+    def subset(
+        self, chosen: Array, weights: Array | None = None, counts: Array | None = None
+    ) -> "PanelSpace":
+        """`chosen` must hold all of a person's items or none."""
+        part = super().subset(chosen, weights, counts)
+        people, first, owners = np.unique(self.owners[chosen], return_index=True, return_inverse=True)
+        panel = self.panel.subset(people, part.weights[first], part.counts[first])
+        return PanelSpace(
+            part.items, part.weights, part.counts, self.distance, self.n_levels, panel=panel, owners=owners
+        )
+
+    def some(self, size: int, rng: np.random.Generator) -> Array:
+        people = rng.choice(len(self.panel), max(size * len(self.panel) // len(self), 1), replace=False)
+        return np.flatnonzero(np.isin(self.owners, people))
+
+
+def panel_of(space: Space) -> Panel:
+    assert isinstance(space, PanelSpace)
+    return space.panel

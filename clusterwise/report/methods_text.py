@@ -2,6 +2,7 @@
 
 from clusterwise.core.evidence.results import Evidence
 from clusterwise.core.evidence.wording import p_text
+from clusterwise.core.fitting.clustering import one_is_best
 from clusterwise.core.fitting.results import Solution
 from clusterwise.core.methods.base import Method
 from clusterwise.core.methods.catalogue import DISTANCES, parse_method
@@ -38,8 +39,10 @@ _VERDICTS = {
 
 def stage_sentences(subject: Subject) -> list[str]:
     parts = []
+    if subject.result.variables:
+        parts += data_sentences(subject)
     if subject.result.states:
-        parts += [*data_sentences(subject), *_clustering(subject, "states")]
+        parts += _clustering(subject, "states")
     if subject.result.trajectories:
         parts += [*_sequences(subject), *_clustering(subject, "trajectories")]
     return parts
@@ -69,6 +72,8 @@ def _sequences(subject: Subject) -> list[str]:
     found = subject.result.trajectories
     assert found
     data = subject.spec["data"]
+    if not found.states:
+        return [f"The rows came from {found.n_people:,} people, each seen up to {len(found.times):,} times."]
     return [
         f"The states of {sum(found.sizes):,} people made sequences of up to {counted(len(found.times), 'time point')} "
         f"({found.n_distinct:,} distinct).",
@@ -96,7 +101,11 @@ def _clustering(subject: Subject, stage: Stage) -> list[str]:
             f"Solutions with {tried} clusters were compared by {index_name(solution.criterion)}"
             + (f", requiring each cluster to hold at least {100 * floor:g}% of the cases" if floor else "")
             + f", and the one with {solution.k} was retained"
-            + (", although a single cluster had the lowest BIC" if _one_is_best(solution) else "")
+            + (
+                ", although a single cluster had the lowest BIC"
+                if solution.k > 1 and one_is_best(solution.candidates)
+                else ""
+            )
         )
     elif method.finds_k:
         choice = (
@@ -104,23 +113,12 @@ def _clustering(subject: Subject, stage: Stage) -> list[str]:
         )
     else:
         choice = f"The number of clusters was fixed at {solution.k}"
-    things = (
-        "Rows were grouped into states" if stage == "states" else "Sequences were grouped into trajectories"
-    )
+    things = "Rows were grouped into states" if stage == "states" else "People were grouped into trajectories"
     return [
         f"{things} by {method_phrase(method, solution.distance)}.",
         f"{choice}{_fit(solution)}.",
         *_evidence(solution.evidence),
     ]
-
-
-def _one_is_best(solution: Solution) -> bool:
-    bics = {c.k: c.fit.bic for c in solution.candidates if c.fit and c.fit.bic is not None}
-    return (
-        solution.k > 1
-        and bics.get(1, float("inf")) < (solution.fit.bic or 0)
-        and bics[1] == min(bics.values())
-    )
 
 
 def _fit(solution: Solution) -> str:

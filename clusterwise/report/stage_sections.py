@@ -67,7 +67,13 @@ def _clusters(subject: Subject, stage: Stage) -> Blocks:
         partial(membership.sizes, subject, stage),
         in_report=False,
     )
-    if solution.fit.silhouette is not None and (stage == "trajectories" or "chart_rows" in tables):
+    # A large job keeps no widths, which are then measured again on its sampled rows or its sequences.
+    has_widths = (
+        "chart_rows" in tables
+        if stage == "states"
+        else "sequences" in tables or not solution.fit.silhouette_error
+    )
+    if solution.fit.silhouette is not None and has_widths:
         yield Chart(
             staged(stage, "silhouettes"),
             f"Silhouettes of the {stage}",

@@ -3,16 +3,18 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict
 
+from clusterwise.analyses.pipeline import pose
 from clusterwise.analyses.selection.result import SelectionResult
 from clusterwise.core.distances.catalogue import DissimilarityOptions
+from clusterwise.core.fitting.clustering import ONE_IS_BEST, choice_warnings, one_is_best
+from clusterwise.core.fitting.problem import Problem
 from clusterwise.core.fitting.results import Agreement, Candidate, Selection
 from clusterwise.core.fitting.selection import (
     check_options,
@@ -22,21 +24,17 @@ from clusterwise.core.fitting.selection import (
     try_ks,
 )
 from clusterwise.core.indices.agreement import adjusted_rand
-from clusterwise.core.methods.base import Method
+from clusterwise.core.methods.base import Method, OnSequences
 from clusterwise.core.numerics.progress import SILENT, Progress
-from clusterwise.core.panel.build import build_sequences
-from clusterwise.core.panel.sequences import Sequences
-from clusterwise.core.prepare.notes import data_warnings, preparation_decisions, role_decisions
+from clusterwise.core.prepare.notes import role_decisions
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.prepare.prepared import prepare
-from clusterwise.core.space import Space
+from clusterwise.core.stages.source import Source
 from clusterwise.core.stages.states.fit import (
     LEFT_OUT,
+    States,
     check_states,
     fit_states,
-    row_space,
 )
-from clusterwise.core.stages.trajectories.space import sequence_space
 from clusterwise.errors import ClusterwiseError
 from clusterwise.result import Analysis, candidate_table
 from clusterwise.table.table import Table
@@ -63,7 +61,7 @@ class Grid:
     table: Table
     data: DataOptions
     states: Sequence[Method]
-    trajectories: Sequence[Any]
+    trajectories: Sequence[Method]
     seed: int
 
     @property
@@ -74,12 +72,9 @@ class Grid:
     def groups(self) -> list[list[int]]:
         """Options that are fitted together, as they share a matrix of sequence distances."""
         groups: dict[str | int, list[int]] = {}
-        for position in range(len(self.options)):
-            key = (
-                self.trajectories[position].model_dump_json(include=set(DissimilarityOptions.model_fields))
-                if self.trajectories
-                else position
-            )
+        for position, method in enumerate(self.options):
+            shared = set(DissimilarityOptions.model_fields)
+            key = method.model_dump_json(include=shared) if isinstance(method, OnSequences) else position
             groups.setdefault(key, []).append(position)
         return list(groups.values())
 
@@ -89,79 +84,51 @@ class Grid:
         return [row for index, step in enumerate(steps) for row in self.fit_group(index, step)]
 
     def fit_group(self, index: int, progress: Progress) -> list[GridRow]:
-        positions = self.groups[index]
-        sequences = self._sequences if self.trajectories else None
-        try:
-            if sequences:
-                return self._fit_trajectories(sequences[0], positions, progress)
-            return [self._fit_states(positions[0], progress)]
-        except ClusterwiseError as error:
-            return [self._failed(position, error) for position in positions]
-
-    def _fit_states(self, position: int, progress: Progress) -> GridRow:
-        method = self.states[position]
-        check_states(self.table, self.data, method, sys.maxsize)
-        prepared = prepare(self.table, self.data, method.needs)
-        space, item_of_row = row_space(prepared, method)
-        items = prepared.on_all_rows(item_of_row, len(space))
-        row = self._try(position, space, method.ready(prepared), method.distance_name, items, progress)
-        row.n_used, row.variables = len(prepared.used), prepared.preparation.names
-        row.decisions = preparation_decisions(prepared, method.needs) + row.decisions
-        row.warnings = data_warnings(prepared)
-        return row
-
-    @cached_property
-    def _sequences(self) -> tuple[Sequences, list[str]]:
-        """The sequences, and the variables that their states came from."""
-        if not self.states:
-            return build_sequences(self.table, self.data, None), []
-        states = fit_states(self.table, self.data, self.states[0], self.seed, SILENT)
-        sequences = build_sequences(self.table, self.data, states.column())
-        before = preparation_decisions(states.prepared, self.states[0].needs) + states.clustering.decisions
-        return replace(sequences, decisions=before + sequences.decisions), states.prepared.preparation.names
-
-    def _fit_trajectories(
-        self, sequences: Sequences, positions: list[int], progress: Progress
-    ) -> list[GridRow]:
-        found, rows = sequence_space(sequences, self.trajectories[positions[0]]), []
+        positions, rows, like = self.groups[index], [], None
         for done, position in enumerate(positions):
-            method, step = (
-                self.trajectories[position],
-                progress.part(done / len(positions), (done + 1) / len(positions)),
-            )
+            method = self.options[position]
+            source, states = self._input(method)
             try:
-                check_options(method, False, bool(self.data.weight))
-                row = self._try(position, found.space, method, found.name, found.item_of_person, step)
+                if method.reads == "measurements":
+                    check_states(source.table, source.data, method, sys.maxsize)
+                else:
+                    check_options(method, False, bool(self.data.weight))
+                like = pose(source, method, states, like)
+                step = progress.part(done / len(positions), (done + 1) / len(positions))
+                rows.append(self._row(position, like, states, step))
             except ClusterwiseError as error:
-                row = self._failed(position, error)
-            row.n_used, row.variables = sequences.n_rows_used, self._sequences[1]
-            row.decisions = sequences.decisions + found.decisions + row.decisions
-            row.warnings = sequences.warnings + found.warnings
-            rows.append(row)
+                rows.append(self._failed(position, error))
         return rows
 
-    def _try(
-        self,
-        position: int,
-        space: Space,
-        method: Method,
-        distance: str | None,
-        items: Array,
-        progress: Progress,
-    ) -> GridRow:
-        """`items` gives each row's or person's item, or len(space) for one that was left out."""
-        trials = try_ks(space, method, distance, self.seed, progress, in_grid=True)
-        candidates = [trial.candidate for trial in trials]
-        best = recommend(candidates, criterion_of(method))
-        partitions = {
-            trial.candidate.id: np.append(trial.fit.labels, LEFT_OUT).astype("<i2")[items].tobytes()
-            for trial in trials
-            if trial.fit and (trial.candidate is best or criterion_of(method) == "elbow")
-        }
-        decisions = [
-            note for trial in trials if trial.fit and trial.candidate is best for note in trial.fit.decisions
-        ]
-        return GridRow(position=position, candidates=candidates, partitions=partitions, decisions=decisions)
+    def _input(self, method: Method) -> tuple[Source, States | None]:
+        if method.reads == "states":
+            return self._states
+        return Source.of(self.table, self.data, method if method.stage == "states" else None), None
+
+    @cached_property
+    def _states(self) -> tuple[Source, States | None]:
+        """What all the sequences are made from."""
+        method = self.states[0] if self.states else None
+        source = Source.of(self.table, self.data, method)
+        return source, fit_states(source.table, source.data, method, self.seed, SILENT) if method else None
+
+    def _row(self, position: int, problem: Problem, states: States | None, progress: Progress) -> GridRow:
+        method = problem.method
+        trials = try_ks(problem.space, method, problem.distance, self.seed, progress, in_grid=True)
+        row = GridRow(position=position, candidates=[trial.candidate for trial in trials])
+        row.n_used, row.variables = problem.n_rows_used, (states.problem if states else problem).variables
+        if states:
+            row.decisions += states.problem.decisions() + states.clustering.decisions
+            row.warnings += states.problem.warnings() + states.clustering.warnings
+        row.decisions += problem.decisions()
+        row.warnings += problem.warnings()
+        best = recommend(row.candidates, criterion_of(method))
+        for trial in trials:
+            if trial.fit and (trial.candidate is best or criterion_of(method) == "elbow"):
+                labels = problem.on_all_members(trial.fit.labels.astype("<i2"), LEFT_OUT)
+                row.partitions[trial.candidate.id] = labels.tobytes()
+                row.decisions += trial.fit.decisions if trial.candidate is best else ()
+        return row
 
     def _failed(self, position: int, error: ClusterwiseError) -> GridRow:
         method = self.options[position]
@@ -174,7 +141,7 @@ class Grid:
     def analysis(self, rows: list[GridRow]) -> Analysis:
         rows = sorted(rows, key=lambda row: row.position)
         families: dict[tuple[str, str | None, str], list[Candidate]] = {}
-        partitions, times_seen = {}, Counter[str]()
+        partitions, methods, times_seen = {}, {}, Counter[str]()
         for row in rows:
             for candidate in row.candidates:
                 name = candidate.id
@@ -182,19 +149,24 @@ class Grid:
                 candidate.id += f"-{times_seen[name]}" if times_seen[name] > 1 else ""
                 if name in row.partitions:
                     partitions[candidate.id] = np.frombuffer(row.partitions[name], "<i2")
+                methods[candidate.id] = self.options[row.position]
                 family = (candidate.method, candidate.distance, criterion_of(self.options[row.position]))
                 families.setdefault(family, []).append(candidate)
-        criteria = {}
-        for (_, _, criterion), members in families.items():
+        criteria, warnings = {}, [note for row in rows for note in row.warnings]
+        for (name, _, criterion), members in families.items():
             if best := recommend(members, criterion):  # type: ignore[arg-type]
                 best.recommended, criteria[best.id] = True, criterion
+                warnings += [
+                    f"{best.id}: {note}" for note in choice_warnings(methods[best.id], best, members)
+                ]
+            elif one_is_best(members):
+                warnings.append(f"{name}: {ONE_IS_BEST}")
         stage: Stage = "trajectories" if self.trajectories else "states"
         candidates = [candidate for row in rows for candidate in row.candidates]
         agreement = [
             Agreement(a=a, b=b, adjusted_rand=_agreement(partitions[a], partitions[b]))
             for a, b in combinations(criteria, 2)
         ]
-        warnings = [note for row in rows for note in row.warnings]
         if len({(row.n_used, *row.variables) for row in rows if row.n_used}) > 1:
             warnings.append("The methods used different rows or variables, as each has its own defaults.")
         if not criteria:

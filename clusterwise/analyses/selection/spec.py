@@ -8,11 +8,13 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from clusterwise.analyses.base import Inputs, Limits, Part, Spec
 from clusterwise.analyses.clustering import DatasetSpec, StatesSpec, TrajectoriesSpec
+from clusterwise.analyses.pipeline import check_sources
 from clusterwise.analyses.selection import sections
 from clusterwise.analyses.selection.grid import Grid, GridRow
 from clusterwise.analyses.selection.result import SelectionResult
 from clusterwise.core.distances.catalogue import SETTING_USERS
-from clusterwise.core.methods.catalogue import DEFAULT_GRIDS, StatesOptions, TrajectoryOptions
+from clusterwise.core.methods.base import PanelMethod
+from clusterwise.core.methods.catalogue import DEFAULT_GRIDS, StatesOptions, TrajectoryOptions, methods_of
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.choices import with_roles
@@ -71,21 +73,28 @@ class SelectionSpec(DatasetSpec):
             raise ValueError(
                 "compare either states or trajectories: with trajectories, give one states option"
             )
-        if self.data.has_states and (self.states or self.data.variables):
-            raise ValueError("the data holds the states, so leave out states and data.variables")
+        for states in self.states or []:
+            check_sources(
+                self.data, states, next((m for m in self.trajectories or [] if m.reads == "states"), None)
+            )
+        if self.data.has_states and self.data.variables:
+            raise ValueError("the data holds the states, so leave out data.variables")
         return self
 
     def resolve(self, inputs: Inputs, limits: Limits) -> Self:
         table, spec = self.table(inputs), self
-        if not self.trajectories and (self.data.has_states or not self.states):
+        if not self.trajectories and not self.states:
             stage: Stage = "trajectories" if self.data.has_states else "states"
             spec = self.model_validate(self.model_dump() | {stage: DEFAULT_GRIDS[stage]})
         size = sum(len(method.ks) for method in spec.trajectories or spec.states or [])
         if size > limits.max_candidates:
             raise LimitError(f"The grid has {size:,} candidates, and the limit is {limits.max_candidates:,}.")
-        data = with_roles(table, self.data, needs_time=bool(spec.trajectories))
-        if spec.trajectories:
-            spec = spec.model_copy(update={"states": None if data.has_states else spec.states or [Lpa()]})
+        over_time = bool(spec.trajectories) or any(
+            isinstance(method, PanelMethod) for method in spec.states or []
+        )
+        data = with_roles(table, self.data, needs_time=over_time)
+        if not (spec.states or data.has_states) and any(m.reads == "states" for m in spec.trajectories or []):
+            spec = spec.model_copy(update={"states": [Lpa()]})
         options, refusals = spec.trajectories or spec.states or [], []
         for method in options:
             try:
@@ -102,7 +111,8 @@ class SelectionSpec(DatasetSpec):
         shared = {name: value for name, value in self if name not in ("kind", "states", "trajectories")}
         if not self.trajectories:
             return StatesSpec(kind="states", states=options, **shared)
-        states = self.states[0] if self.states else None
+        reads_states = methods_of("trajectories")[dict(options)["method"]].reads == "states"
+        states = self.states[0] if self.states and reads_states else None
         return TrajectoriesSpec(kind="trajectories", states=states, trajectories=options, **shared)
 
     def _grid(self, inputs: Inputs) -> Grid:

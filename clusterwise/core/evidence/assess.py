@@ -19,8 +19,10 @@ from clusterwise.core.evidence.tested_rows import NotTestable, TestedRows, rows_
 from clusterwise.core.evidence.wording import tested, untested
 from clusterwise.core.fitting.clustering import Clustering, label_series
 from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.panel.sequences import Sequences
+from clusterwise.core.stages.stage import FittedStage
 from clusterwise.core.stages.states.fit import States
-from clusterwise.core.stages.trajectories.fit import Trajectories
+from clusterwise.core.stages.trajectories.problem import PeopleProblem
 from clusterwise.types import Array, generator
 
 _NOT_ASKED = "The job asked for no evidence."
@@ -85,19 +87,20 @@ def assess_states(states: States, level: EvidenceLevel, seed: int, progress: Pro
 
 
 def assess_trajectories(
-    found: Trajectories, level: EvidenceLevel, seed: int, progress: Progress
+    fitted: FittedStage[PeopleProblem], level: EvidenceLevel, seed: int, progress: Progress
 ) -> Assessment:
     if level == "none":
         return Assessment(untested(level, _NOT_ASKED))
-    sequences, clustering, effort = found.sequences, found.clustering, EFFORT[level]
-    order = np.lexsort((sequences.weights, found.item_of_person))
-    items, weights = found.item_of_person[order], sequences.weights[order]
+    problem, clustering, effort = fitted.problem, fitted.clustering, EFFORT[level]
+    order = np.lexsort((problem.cohort.weights, problem.item_of_member))
+    items, weights = problem.item_of_member[order], problem.cohort.weights[order]
     step = progress.part(0, 0.6, "Resampling the trajectories")
     stability, rates = _stability(clustering, items, weights, None, effort, step)
     step = progress.part(0.6, 1, "Comparing with a Markov chain")
-    markov = compare_with_markov(sequences.codes[order], weights, effort.chains, seed, step)
-    stay_rates = np.full(sequences.everyone.height, np.nan)
-    stay_rates[sequences.everyone["excluded"].is_null().to_numpy()] = rates[found.item_of_person]
+    markov = None
+    if isinstance(problem.cohort, Sequences):
+        markov = compare_with_markov(problem.cohort.codes[order], weights, effort.chains, seed, step)
+    stay_rates = problem.on_all_members(rates)
     evidence = untested(
         level,
         "No calibrated test tells types of sequence from differences of degree.",

@@ -8,6 +8,7 @@ from clusterwise.types import Array
 
 _TRIMMED_WEIGHT = 0.02
 _ROWS_EACH = 10
+MIN_WHOLE_PEOPLE = 30
 
 
 @dataclass(frozen=True)
@@ -28,19 +29,21 @@ class People:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def bootstrap(self, rng: np.random.Generator, n_rows: int) -> tuple[Array, Array]:
+    def bootstrap(self, rng: np.random.Generator, n_rows: int, whole: bool = False) -> tuple[Array, Array]:
         """Draw people with replacement, for about `n_rows` rows: the rows drawn, and how many times each was.
 
-        Where that would be a handful of people with very many rows, it takes some rows from more of them.
+        Where that would be a handful of people with very many rows, it takes some rows from more of them,
+        unless they must be `whole`.
         """
         share = n_rows / len(self.rows)
-        n_people = min(len(self), max(round(share * len(self)), n_rows // _ROWS_EACH, 1))
+        fewest = MIN_WHOLE_PEOPLE if whole else n_rows // _ROWS_EACH
+        n_people = min(len(self), max(round(share * len(self)), fewest, 1))
         chosen, times = np.unique(rng.integers(len(self), size=n_people), return_counts=True)
         if len(self) == len(self.rows):
             return self.rows[chosen], times
         starts, sizes = self.starts[chosen], self.starts[chosen + 1] - self.starts[chosen]
         taken = sizes
-        if n_people > share * len(self) + 1:
+        if not whole and n_people > share * len(self) + 1:
             taken = np.ceil(sizes * share * len(self) / n_people).astype(np.int64)
         owner = np.arange(len(chosen)).repeat(taken)
         place = np.arange(len(owner)) - (taken.cumsum() - taken)[owner]

@@ -9,7 +9,7 @@ from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import fresh_seed
 from clusterwise.core.methods.base import Fit, Method
 from clusterwise.core.rules import Rule
-from clusterwise.core.space import Space
+from clusterwise.core.space import PanelSpace, Space
 from clusterwise.types import Array
 
 
@@ -53,7 +53,7 @@ class Resampler:
         return replace(self.space) if self.space.items.dtype.kind == "f" else self.space
 
     def draw(self, rng: np.random.Generator) -> Resample:
-        rows, times = self.people.bootstrap(rng, self.size)
+        rows, times = self.people.bootstrap(rng, self.size, whole=isinstance(self.space, PanelSpace))
         items, place = np.unique(self.item_of_row[rows], return_inverse=True)
         weights, counts = np.bincount(place, self.weights[rows] * times), np.bincount(place, times)
         return Resample(

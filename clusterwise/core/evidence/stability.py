@@ -1,6 +1,6 @@
 """Would the clusters come out again? Hennig's cluster-wise Jaccard recovery, and who stays with whom."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -43,11 +43,10 @@ def measure_stability(
 ) -> tuple[Stability, Array]:
     """Also gives each item's stay rate, or NaN. `choices` is how often the choice of k is repeated."""
     space, method, k = resampler.space, resampler.method, resampler.rule.k
-    placed = np.arange(len(space))
+    placed, judged_space = np.arange(len(space)), space
     if space.items.size > _PLACED_CELLS:
-        size = _PLACED_CELLS // space.items.shape[1]
-        placed = np.sort(generator(seed, Stream.SAMPLE).choice(len(space), size, replace=False))
-    items = space.items[placed]
+        placed = space.some(_PLACED_CELLS // space.items.shape[1], generator(seed, Stream.SAMPLE))
+        judged_space = replace(space).subset(placed)  # without the matrix
 
     def recover(rng: np.random.Generator) -> _Recovery | None:
         resample = resampler.draw(rng)
@@ -58,7 +57,7 @@ def measure_stability(
         jaccard, match = best_matches(labels[resample.items], fit.labels, weights, k)
         judged, new = resample.items, fit.labels
         if fit.rule:  # then it can place those who were not drawn, too
-            judged, new = placed, fit.rule.predict(items, space.distance).labels
+            judged, new = placed, fit.rule.predict_space(judged_space).labels
         home = np.append(np.where(jaccard > 0, match, NOISE - 1), NOISE)
         return _Recovery(jaccard, judged, new == home[labels[judged]], fit.labels.max() + 1)
 

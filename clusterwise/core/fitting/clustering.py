@@ -1,6 +1,5 @@
 """Choose one partition of a space, and put its clusters in order. States and trajectories both come from here."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from clusterwise.core.fitting.problem import Problem
 from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.fitting.selection import Trial, cluster_totals, criterion_of, recommend, try_ks
 from clusterwise.core.indices.medoids import Medoids, medoids
@@ -20,6 +20,7 @@ from clusterwise.errors import FitError, InputError
 from clusterwise.types import Array
 
 NOISE_LABEL = "Noise"
+NOUNS = {"states": "State", "trajectories": "Trajectory"}
 ONE_IS_BEST = "One cluster (k = 1) has the best BIC: the model sees no groups in this data."
 
 
@@ -52,7 +53,7 @@ class Clustering:
 
     @cached_property
     def medoids(self) -> Medoids:
-        return medoids(self.space, self.labels, self.seed)
+        return medoids(self.space, self.labels, self.seed, self.k)
 
     @cached_property
     def rule(self) -> Rule:
@@ -65,6 +66,18 @@ class Clustering:
     def prediction(self) -> Prediction:
         """What the rule makes of the fitted items."""
         return self.rule.predict_space(self.space)
+
+    def item_figures(self) -> dict[str, Array]:
+        """(m,) for each column that `observations` and `subjects` share."""
+        probabilities = self.prediction.probabilities if self.fit.rule else None
+        columns = np.empty(0) if probabilities is None else probabilities.T
+        figures = {f"probability_{number + 1}": column for number, column in enumerate(columns)}
+        figures["distance"] = (self.prediction if self.fit.rule else self.medoids).distances
+        if self.silhouettes is not None:
+            figures["silhouette"] = self.silhouettes
+        if self.fit.merges is not None:
+            figures["item"] = np.arange(1, len(self.space) + 1)
+        return figures
 
     def summary(self) -> dict[str, Any]:
         """The fields of a Solution."""
@@ -102,6 +115,8 @@ class Clustering:
             )
             passed = [c for c in self.candidates if not c.eligible and c.k in self.method.ks]
             decisions += [f"Passed over k = {candidate.k}. {candidate.reason}" for candidate in passed]
+        elif self.method.finds_k and self.method.k != "auto":
+            decisions.append(f"{chosen.method} finds the number of clusters itself, and takes no k.")
         elif self.method.labels and not self.method.finds_k:
             decisions.append(f"k = {self.k} follows from the labels.")
         if indices and indices.silhouette_error is not None:
@@ -110,52 +125,40 @@ class Clustering:
 
     @property
     def warnings(self) -> list[str]:
-        indices, warnings = self.chosen.fit, []
-        if _one_is_best(self.candidates):
-            warnings.append(ONE_IS_BEST)
-        if len(self.method.ks) > 2 and self.k == self.method.ks[-1] and not self.method.finds_k:
-            warnings.append(
-                f"k = {self.k} is the largest that was tried; a larger one may score better still."
-            )
-        if self.method.finds_k and self.k == 1:
-            warnings.append(f"{self.method.method} found only one cluster.")
-        if indices and indices.min_size == 0:
-            warnings.append("One class is nobody's likeliest. Try a smaller k.")
-        elif indices and (share := indices.min_share or 0) < self.method.min_share * (1 - 1e-9):
-            warnings.append(f"The smallest cluster holds only {share:.1%}.")
-        if indices and indices.converged is False:
-            warnings.append("The fit had not converged when it reached the limit on iterations.")
-        if (
-            indices
-            and indices.starts_at_best == 1
-            and (indices.starts or 1) > 1
-            and self.method.has_likelihood
-        ):
-            warnings.append(
-                "Only one start reached the best likelihood, so a better one may exist. Raise starts."
-            )
-        return warnings
+        return choice_warnings(self.method, self.chosen, self.candidates)
 
 
-def cluster(
-    space: Space,
-    method: Method,
-    seed: int,
-    progress: Progress,
-    *,
-    level: Array,
-    distance: str | None,
-    noun: str,
-    name_items: Callable[[Array], str],
-) -> Clustering:
-    """Clusters go in the order of their mean `level` (m,), and are called `noun` 1, 2... unless labelled.
+def choice_warnings(method: Method, chosen: Candidate, candidates: list[Candidate]) -> list[str]:
+    indices, warnings = chosen.fit, []
+    if one_is_best(candidates):
+        warnings.append(ONE_IS_BEST)
+    if len(method.ks) > 2 and chosen.k == method.ks[-1] and not method.finds_k:
+        warnings.append(f"k = {chosen.k} is the largest that was tried; a larger one may score better still.")
+    if method.finds_k and method.k != "auto" and chosen.k not in method.ks:
+        warnings.append(
+            f"{method.method} finds the number of clusters itself, so k was not used: it found {chosen.k}."
+        )
+    if method.finds_k and chosen.k == 1:
+        warnings.append(f"{method.method} found only one cluster.")
+    if indices and indices.min_size == 0:
+        warnings.append("One class is nobody's likeliest. Try a smaller k.")
+    elif indices and (share := indices.min_share or 0) < method.min_share * (1 - 1e-9):
+        warnings.append(f"The smallest cluster holds only {share:.1%}.")
+    if indices and indices.converged is False:
+        warnings.append("The fit had not converged when it reached the limit on iterations.")
+    if indices and indices.starts_at_best == 1 and (indices.starts or 1) > 1 and method.has_likelihood:
+        warnings.append(
+            "Only one start reached the best likelihood, so a better one may exist. Raise starts."
+        )
+    return warnings
 
-    `name_items` words a mask over the items for an error message, as in "rows 4, 61".
-    """
-    trials = try_ks(space, method, distance, seed, progress)
+
+def cluster(problem: Problem, seed: int, progress: Progress) -> Clustering:
+    space, method = problem.space, problem.method
+    trials = try_ks(space, method, problem.distance, seed, progress)
     best = recommend([trial.candidate for trial in trials], criterion_of(method))
     if best is None:
-        raise _no_candidate(space, method, trials, name_items)
+        raise _no_candidate(problem, trials)
     trial = next(trial for trial in trials if trial.candidate is best)
     assert trial.fit and trial.silhouette and best.k
     best.recommended = True
@@ -163,12 +166,12 @@ def cluster(
         raise InputError(
             f"{method.method} found {best.k} clusters, but there are {len(method.labels)} labels."
         )
-    new_number = _ranks(space, trial.fit.labels, level, best.k)
+    new_number = _ranks(space, trial.fit.labels, problem.levels(), best.k)
     return Clustering(
         space=space,
         method=method,
         seed=seed,
-        names=method.labels or [f"{noun} {number + 1}" for number in range(best.k)],
+        names=method.labels or [f"{NOUNS[method.stage]} {number + 1}" for number in range(best.k)],
         labels=np.append(new_number, NOISE)[trial.fit.labels],
         fit=trial.fit,
         new_number=new_number,
@@ -178,9 +181,9 @@ def cluster(
     )
 
 
-def _one_is_best(candidates: list[Candidate]) -> bool:
-    bics = {c.k: c.fit.bic for c in candidates if c.fit and c.fit.bic is not None}
-    return len(bics) > 1 and min(bics, key=bics.__getitem__) == 1
+def one_is_best(candidates: list[Candidate]) -> bool:
+    bics = [(c.fit.bic, c.k) for c in candidates if c.fit and c.fit.bic is not None]
+    return len({k for _, k in bics}) > 1 and min(bics)[1] == 1
 
 
 def _ranks(space: Space, labels: Array, level: Array, k: int) -> Array:
@@ -190,18 +193,17 @@ def _ranks(space: Space, labels: Array, level: Array, k: int) -> Array:
     return np.argsort(np.lexsort((first_item, means.round(10))))
 
 
-def _no_candidate(
-    space: Space, method: Method, trials: list[Trial], name_items: Callable[[Array], str]
-) -> FitError:
+def _no_candidate(problem: Problem, trials: list[Trial]) -> FitError:
+    space, method = problem.space, problem.method
     too_small = next((trial for trial in trials if trial.fit and trial.candidate.k in method.ks), None)
     if too_small is None or too_small.fit is None:
         reasons = dict.fromkeys(str(trial.candidate.reason) for trial in trials if trial.fit is None)
         return FitError(f"{method.method} found no solution. {' '.join(reasons)}")
     labels = too_small.fit.labels
     smallest = cluster_totals(labels, space.weights, too_small.candidate.k or 1).argmin()
-    odd = f"is {name_items(labels == smallest)}" if (labels == smallest).any() else "is empty"
+    odd = f"is {problem.named(labels == smallest)}" if (labels == smallest).any() else "is empty"
     mend = "Check those and leave them out with where, or lower min_share, or give k."
-    if _one_is_best([trial.candidate for trial in trials]):
+    if one_is_best([trial.candidate for trial in trials]):
         mend = f"{ONE_IS_BEST} To segment it all the same, give k or use kmeans."
     return FitError(
         f"Every k leaves a cluster under min_share ({method.min_share:.1%}). At k = {too_small.candidate.k} the "

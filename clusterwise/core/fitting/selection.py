@@ -64,7 +64,7 @@ def try_ks(
     """One trial for each k, failures included."""
     is_choice = len(method.ks) > 1 and not method.finds_k
     baseline = is_choice and 1 not in method.ks and (method.has_likelihood or criterion_of(method) == "elbow")
-    ks = [1] * baseline + method.ks
+    ks = [1] if method.finds_k else [1] * baseline + method.ks
     possible = [k for k in ks if k <= len(space)]
     fits = method.fit(space, possible, seed, progress.part(0, 0.9)) if possible else {}
     if not method.finds_k:

@@ -26,7 +26,7 @@ class Medoids:
     """Whether a large cluster's medoid is the best of its central members, judged on a sample."""
 
 
-def medoids(space: Space, labels: Array, seed: int) -> Medoids:
+def medoids(space: Space, labels: Array, seed: int, k: int | None = None) -> Medoids:
     """The members with the least weighted distance to their cluster. Exact up to 5,000 distinct items."""
     weights, distances = relative_weights(space.weights), np.full(len(space), np.nan)
 
@@ -45,7 +45,7 @@ def medoids(space: Space, labels: Array, seed: int) -> Medoids:
         distances[members] = _distances_from(space, space.items[[medoid]], members)
         return medoid, sampled
 
-    found = parallel_map(find, range(labels.max() + 1), small=len(space) < 2000)
+    found = parallel_map(find, range(k or labels.max() + 1), small=len(space) < 2000)
     return Medoids(np.array([item for item, _ in found], np.int64), distances, any(flag for _, flag in found))
 
 

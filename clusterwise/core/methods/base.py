@@ -4,6 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal, Self
 
+import polars as pl
 from pydantic import Field, StrictInt, StringConstraints, model_validator
 
 from clusterwise.core.distances.catalogue import (
@@ -14,18 +15,20 @@ from clusterwise.core.distances.catalogue import (
 )
 from clusterwise.core.distances.rows import EUCLIDEAN, Euclidean, Gower, RowDistance
 from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.panel.panel import Panel
 from clusterwise.core.prepare.choices import Needs
 from clusterwise.core.prepare.options import Cell
 from clusterwise.core.prepare.prepared import Prepared
 from clusterwise.core.prepare.sample import Sample
 from clusterwise.core.rules import NearestRule, Rule
-from clusterwise.core.space import Space
+from clusterwise.core.space import Space, panel_of
 from clusterwise.errors import FitError
 from clusterwise.types import Array, Options, Stage
 
 AUTO_KS = [2, 3, 4, 5, 6]
 MAX_K = 100
 _RESAMPLED_FOR_PAIRS, _RESAMPLED_FOR_CENTRES = 2000, 5000
+_RESAMPLED_STEPS = 10_000
 _CELLS_FOR_CENTRES, _CELLS_FOR_SEQUENCES = 200_000, 50_000
 InformationCriterion = Literal["bic", "aic", "sabic", "caic", "awe", "clc", "kic", "icl"]
 Criterion = (
@@ -54,6 +57,22 @@ class Fit:
 Fits = dict[int, Fit | FitError]
 
 
+@dataclass(frozen=True)
+class Chosen:
+    """The fit that a job reports, for a method to make its own tables from."""
+
+    space: Space
+    item_of_member: Array
+    """For each row or person in use, its item."""
+    rule: Rule
+    """With its clusters in the order of the labels."""
+    labels: list[str]
+    prepared: Prepared | None
+    """None for sequences."""
+    states: list[str]
+    """What the codes of sequences stand for."""
+
+
 class Method(Options):
     """The class docstring is the method's entry in the catalogue."""
 
@@ -80,6 +99,7 @@ class Method(Options):
     has_likelihood: ClassVar[bool] = False
     finds_k: ClassVar[bool] = False
     takes_weights: ClassVar[bool] = True
+    reads: ClassVar[Literal["measurements", "states"]] = "measurements"
     compares_pairs: ClassVar[bool] = True
     """Whether its time grows with the square of the rows."""
 
@@ -163,6 +183,10 @@ class Method(Options):
         """How to place new items, if the nearest medoid is not the way."""
         return fit.rule
 
+    def tables(self, chosen: Chosen) -> dict[str, pl.DataFrame]:
+        """Result tables of its own. Those of trajectories get `trajectory_` before their names."""
+        return {}
+
     def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
         """Raise LimitError, naming a method that would fit, if this one needs more than `memory` bytes."""
 
@@ -195,6 +219,39 @@ class OnRows(Method, RowDistanceOptions):
         return [f"power {self.p or 2:g}"] if ROW_DISTANCES[self.distance_name].takes_power else []
 
 
+class PanelMethod(Method):
+    """A likelihood method that asks for a panel. A method for trajectories labels each person; one for states,
+    each of `panel.values[panel.observed]`. Its `rule_type` is a PanelRule."""
+
+    default_criterion = "bic"
+    has_likelihood = True
+    compares_pairs = False
+    own_times: ClassVar[bool] = False
+    """Whether the steps are each person's own visits, at their own times, and not times that all share."""
+
+    @property
+    def needs(self) -> Needs:
+        """A subclass changes these with `dataclasses.replace`."""
+        return Needs(self.method, takes_missing=True, id_and_time=True)
+
+    @abstractmethod
+    def fit_panel(self, panel: Panel, ks: list[int], seed: int, progress: Progress) -> Fits: ...
+
+    def refit_panel(self, panel: Panel, k: int, rule: Rule, seed: int) -> Fit | FitError:
+        return self.fit_panel(panel, [k], seed, Progress())[k]
+
+    def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
+        return self.fit_panel(panel_of(space), ks, seed, progress)
+
+    def refit(self, space: Space, k: int, rule: Rule, seed: int) -> Fit | FitError:
+        return self.refit_panel(panel_of(space), k, rule, seed)
+
+    def resample_size(self, space: Space) -> int:
+        panel = panel_of(space)
+        steps_each = panel.counts @ panel.observed.sum(axis=1) / space.n_rows
+        return max(100, round(_RESAMPLED_STEPS / steps_each))
+
+
 StateNames = Annotated[list[Cell], Field(max_length=10_000)]
 
 
@@ -215,6 +272,7 @@ class OnSequences(Method, IndexOptions, DissimilarityOptions):
     """Mixed into a method that takes any dissimilarity between sequences."""
 
     stage = "trajectories"
+    reads = "states"
 
     @property
     def distance_name(self) -> str | None:

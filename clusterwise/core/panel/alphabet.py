@@ -13,7 +13,7 @@ from clusterwise.table.cells import NON_ANSWERS, key, natural_order
 from clusterwise.table.table import Reading, Table
 from clusterwise.types import Array
 
-_MOST_FRACTIONAL_STATES = 50
+MAX_FRACTIONAL_STATES = 50
 
 
 def places_of(texts: pl.Series, names: list[str] | pl.Series) -> Array:
@@ -70,7 +70,7 @@ def given_states(table: Table, columns: list[Reading], kept: Array, option: str)
     coded = parallel_map(lambda column: Coded(table, column), columns)
     found = {state for column in coded for state in column.found(kept)}
     are_numbers = all(column.type == "number" for column in columns)
-    if are_numbers and len(found) > _MOST_FRACTIONAL_STATES and any("." in state for state in found):
+    if are_numbers and len(found) > MAX_FRACTIONAL_STATES and any("." in state for state in found):
         raise InputError(
             f"{columns[0].name!r} holds measurements, not states: there are {len(found):,} different "
             "numbers. To estimate states from measurements, name them in data.variables, in long data.",

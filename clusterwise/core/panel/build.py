@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 
 from clusterwise.core.panel.alphabet import given_states, places_of, state_readings
+from clusterwise.core.panel.cohort import left_out, people, taking_part
 from clusterwise.core.panel.gaps import EMPTY, GAP_STATE, GapRule, find_gaps, mend_gaps
-from clusterwise.core.panel.grid import Grid, long_grid, wide_grid
-from clusterwise.core.panel.layout import Layout
+from clusterwise.core.panel.layout import PanelLayout
+from clusterwise.core.panel.person_times import PersonTimes, long_times, wide_times
 from clusterwise.core.panel.sequences import Sequences, lengths_of
 from clusterwise.core.panel.times import some_of
 from clusterwise.core.prepare.options import DataOptions
@@ -24,10 +25,6 @@ _GAP_DECISIONS = {
 }
 
 
-def people(count: int) -> str:
-    return f"{count:,} {'person' if count == 1 else 'people'}"
-
-
 def build_sequences(table: Table, data: DataOptions, states: pl.Series | None) -> Sequences:
     """`states` is an Enum with an entry for each row, where they were estimated."""
     _check_roles(data)
@@ -39,18 +36,14 @@ def build_sequences(table: Table, data: DataOptions, states: pl.Series | None) -
     else:
         alphabet = states.dtype.categories.to_list()  # type: ignore[attr-defined]
         codes = places_of(states, alphabet)[:, None]
-    grid = (
-        wide_grid(table, data, rows, codes)
+    found = (
+        wide_times(table, data, rows, codes)
         if data.sequence_columns
-        else long_grid(table, data, rows, codes[:, 0])
+        else long_times(table, data, rows, codes[:, 0])
     )
-    n_gaps = _settle_gaps(grid, data.gaps, len(alphabet))
-    used = grid.people.kept
-    if used.sum() < 2:
-        raise InputError(
-            " ".join(["Trajectories need at least two people.", *_left_out(grid), *grid.warnings]), "data"
-        )
-    cells = grid.cells if used.all() else grid.cells[used]
+    n_gaps = _settle_gaps(found, data.gaps, len(alphabet))
+    cohort, used = taking_part(found), found.people.kept
+    cells = found.cells if used.all() else found.cells[used]
     codes = np.ascontiguousarray(cells[:, : lengths_of(cells).max()])
     if states is None:
         alphabet, codes = _without_unused(alphabet, codes)
@@ -61,21 +54,16 @@ def build_sequences(table: Table, data: DataOptions, states: pl.Series | None) -
             "data",
         )
     closed = data.gaps == "close" and n_gaps.any()
-    weights = grid.people.weights[used]
-    everyone = pl.DataFrame([grid.ids, grid.people.excluded(), pl.Series("weight", grid.people.weights)])
     return Sequences(
-        ids=grid.ids.filter(used),
+        **cohort,
         codes=codes,
         alphabet=with_gap_state(alphabet) if codes.max() == len(alphabet) else alphabet,
         n_states=len(alphabet),
-        times=[str(p + 1) for p in range(codes.shape[1])] if closed else grid.times[: codes.shape[1]],
-        weights=weights / weights.max(),
+        times=[str(p + 1) for p in range(codes.shape[1])] if closed else found.times[: codes.shape[1]],
         n_gaps=n_gaps[used],
-        everyone=everyone,
-        layout=Layout.of(table, data, columns, grid.times, codes.shape[1]),
-        n_rows_used=int(grid.rows_of_person[used].sum()),
-        decisions=_decisions(grid, data, codes, n_gaps[used]),
-        warnings=[*grid.warnings, *_warnings(codes, len(alphabet))],
+        layout=PanelLayout.of(table, data, columns, found.times, codes.shape[1]),
+        decisions=_decisions(found, data, codes, n_gaps[used]),
+        warnings=[*found.warnings, *_warnings(codes, len(alphabet))],
     )
 
 
@@ -100,25 +88,25 @@ def _check_roles(data: DataOptions) -> None:
         raise InputError(f"{some_of(twice)} is named twice among the id, the time and the states.", "data")
 
 
-def _settle_gaps(grid: Grid, rule: GapRule, gap_code: int) -> Array:
+def _settle_gaps(found: PersonTimes, rule: GapRule, gap_code: int) -> Array:
     """Mend the cells or leave people out, and give each person's number of gaps."""
-    grid.people.exclude((grid.cells == EMPTY).all(axis=1), "no state at any time")
-    if grid.skipped is not None:
-        return grid.skipped
-    gaps = find_gaps(grid.cells)
+    found.people.exclude((found.cells == EMPTY).all(axis=1), "no state at any time")
+    if found.skipped is not None:
+        return found.skipped
+    gaps = find_gaps(found.cells)
     n_gaps = gaps.sum(axis=1)
     if rule == "error" and n_gaps.any():
         person, position = divmod(int(gaps.argmax()), gaps.shape[1])
         raise InputError(
-            f"{grid.ids[person]!r} has no state at {grid.times[position]!r}, and there are gaps in the "
+            f"{found.ids[person]!r} has no state at {found.times[position]!r}, and there are gaps in the "
             f"sequences of {people((n_gaps > 0).sum())}. Fill them, or set gaps to state, carry, close or "
             "drop.",
             "data.gaps",
         )
     if rule == "drop":
-        grid.people.exclude(n_gaps > 0, "a gap in the sequence")
+        found.people.exclude(n_gaps > 0, "a gap in the sequence")
     else:
-        mend_gaps(grid.cells, gaps, rule, gap_code)
+        mend_gaps(found.cells, gaps, rule, gap_code)
     return n_gaps
 
 
@@ -132,18 +120,14 @@ def _without_unused(alphabet: list[str], codes: Array) -> tuple[list[str], Array
     return [state for state, used in zip(alphabet, occurs, strict=False) if used], new_code[codes]
 
 
-def _left_out(grid: Grid) -> list[str]:
-    return [f"Left out {people(count)}: {reason}." for reason, count in grid.people.counts().items()]
-
-
-def _decisions(grid: Grid, data: DataOptions, codes: Array, n_gaps: Array) -> list[str]:
+def _decisions(found: PersonTimes, data: DataOptions, codes: Array, n_gaps: Array) -> list[str]:
     lengths = lengths_of(codes)
     span = (
         f"{lengths.max():,}" if lengths.min() == lengths.max() else f"{lengths.min():,} to {lengths.max():,}"
     )
     decisions = [
-        f"Built sequences of length {span} for {people(len(codes))}, over the times {some_of(grid.times, 6)}.",
-        *_left_out(grid),
+        f"Built sequences of length {span} for {people(len(codes))}, over the times {some_of(found.times, 6)}.",
+        *left_out(found),
     ]
     if n_gaps.any():
         decisions.append(
@@ -151,7 +135,7 @@ def _decisions(grid: Grid, data: DataOptions, codes: Array, n_gaps: Array) -> li
             f"({counted(n_gaps.sum(), 'empty cell')}). {_GAP_DECISIONS[data.gaps]}"
         )
     if not data.sequence_columns and data.gaps != "close":
-        steps = np.diff(np.array([parse_number(time) for time in grid.times], np.float64))
+        steps = np.diff(np.array([parse_number(time) for time in found.times], np.float64))
         if len(steps) and np.isfinite(steps).all() and not np.allclose(steps, steps[0]):
             decisions.append(
                 "The times are unevenly spaced; each is one position, however far from the last."

@@ -2,15 +2,19 @@
 
 from typing import Self
 
+import numpy as np
 from pydantic import model_validator
 
 from clusterwise.core.panel.gaps import GapRule
 from clusterwise.core.prepare.options import DataOptions
+from clusterwise.core.prepare.variables import Cells
 from clusterwise.table.table import Reading, Table
-from clusterwise.types import Options
+from clusterwise.types import Array, Options
+
+_SECONDS_A_DAY = 86_400
 
 
-class Layout(Options):
+class PanelLayout(Options):
     id: str | None = None
     time: Reading | None = None
     """Null for wide data."""
@@ -34,6 +38,14 @@ class Layout(Options):
         elif time.type in ("number", "datetime") and not data.time_order:
             times = []
         return cls(id=data.id, time=time, times=times, columns=readings, gaps=data.gaps)
+
+    def time_values(self, cells: Cells) -> Array:
+        """Each row's time as a number: itself, days since 1970, or its place among `times`. NaN if it has none."""
+        assert self.time
+        if not self.times:
+            return cells.numbers(self.time) / (_SECONDS_A_DAY if self.time.type == "datetime" else 1)
+        places = cells.positions(self.time, self.times, required=False)
+        return np.where(places < 0, np.nan, places)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

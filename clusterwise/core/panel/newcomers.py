@@ -8,8 +8,9 @@ import polars as pl
 
 from clusterwise.core.panel.alphabet import factorize
 from clusterwise.core.panel.gaps import EMPTY, by_visit, find_gaps, mend_gaps
-from clusterwise.core.panel.grid import empty_grid
-from clusterwise.core.panel.layout import Layout
+from clusterwise.core.panel.layout import PanelLayout
+from clusterwise.core.panel.panel import Panel, at_steps
+from clusterwise.core.panel.person_times import empty_cells
 from clusterwise.core.prepare.variables import Cells
 from clusterwise.table.table import Reading
 from clusterwise.types import Array
@@ -24,20 +25,20 @@ class Newcomers:
 
 
 def from_wide(
-    layout: Layout, cells: Cells, n_rows: int, states: list[str], given: Container[str]
+    layout: PanelLayout, cells: Cells, n_rows: int, states: list[str], given: Container[str]
 ) -> Newcomers:
     """Columns that are not `given` are times still to come."""
-    grid = empty_grid(n_rows, len(layout.columns))
+    laid_out = empty_cells(n_rows, len(layout.columns))
     for position, column in enumerate(layout.columns):
         if column.name in given:
-            grid[:, position] = cells.positions(column, states)
-    grid[list(cells.faults)] = EMPTY
+            laid_out[:, position] = cells.positions(column, states)
+    laid_out[list(cells.faults)] = EMPTY
     wanted = f"There is no state in any of the columns from {layout.columns[0].name!r} on."
-    return _settled(layout, cells, np.arange(n_rows), grid, len(states), wanted)
+    return _settled(layout, cells, np.arange(n_rows), laid_out, len(states), wanted)
 
 
 def from_long(
-    layout: Layout, time: Reading, cells: Cells, ids: pl.Series, codes: Array, n_states: int
+    layout: PanelLayout, time: Reading, cells: Cells, ids: pl.Series, codes: Array, gap_code: int
 ) -> Newcomers:
     """`codes` holds each row's state. Rows that all lack an id are one person's."""
     names, person = factorize(ids.fill_null("") if ids.is_null().all() else ids)
@@ -56,27 +57,46 @@ def from_long(
     _blame(cells, is_doubled, f"This person has two rows with the same {time.name!r}.")
     rows = placed[(codes[placed] != EMPTY) & ~is_doubled[placed]]
     columns = by_visit(person[rows], position[rows]) if layout.gaps == "close" else position[rows]
-    grid = empty_grid(len(names), int(columns.max(initial=0)) + 1)
-    grid[person[rows], columns] = codes[rows]
-    return _settled(layout, cells, person, grid, n_states, "This person has no state at any time.")
+    laid_out = empty_cells(len(names), int(columns.max(initial=0)) + 1)
+    laid_out[person[rows], columns] = codes[rows]
+    return _settled(layout, cells, person, laid_out, gap_code, "This person has no state at any time.")
+
+
+def measured_newcomers(
+    layout: PanelLayout,
+    cells: Cells,
+    ids: pl.Series,
+    values: Array,
+    n_levels: tuple[int, ...],
+    own_times: bool,
+) -> tuple[Panel, Newcomers]:
+    """The people with a usable row, whose `codes` are the numbers of their rows."""
+    assert layout.time
+    numbers = np.arange(len(values), dtype=np.int32)
+    numbers[list(cells.faults)] = EMPTY
+    found = from_long(layout, layout.time, cells, ids, numbers, EMPTY)
+    usable = (found.codes != EMPTY).any(axis=1)
+    steps, places = found.codes[usable], np.append(usable.cumsum() - 1, EMPTY)
+    times = at_steps(steps, layout.time_values(cells)) if own_times else None
+    return Panel.of(at_steps(steps, values), n_levels, times), Newcomers(places[found.person_of_row], steps)
 
 
 def _settled(
-    layout: Layout, cells: Cells, person: Array, grid: Array, n_states: int, if_empty: str
+    layout: PanelLayout, cells: Cells, person: Array, laid_out: Array, gap_code: int, if_empty: str
 ) -> Newcomers:
-    gaps = find_gaps(grid)
-    unusable = {if_empty: (grid == EMPTY).all(axis=1)}
+    gaps = find_gaps(laid_out)
+    unusable = {if_empty: (laid_out == EMPTY).all(axis=1)}
     if layout.gaps in ("drop", "error"):
         unusable[f"The sequence has a gap, and the model was fitted with gaps set to {layout.gaps}."] = (
             gaps.any(axis=1)
         )
-    mend_gaps(grid, gaps, layout.gaps, n_states)
+    mend_gaps(laid_out, gaps, layout.gaps, gap_code)
     for reason, people in unusable.items():
-        grid[people] = EMPTY
+        laid_out[people] = EMPTY
         rows = np.append(people, False)[person]
         _blame(cells, rows, reason)
         person = np.where(rows, EMPTY, person)
-    return Newcomers(person, grid)
+    return Newcomers(person, laid_out)
 
 
 def _blame(cells: Cells, rows: Array, fault: str) -> None:

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from clusterwise.core.numerics.sorting import Distinct, distinct_rows
 from clusterwise.core.numerics.threads import spans
-from clusterwise.core.panel.layout import Layout
+from clusterwise.core.panel.cohort import Cohort
 from clusterwise.types import Array
 
 ENDED = -1
@@ -26,29 +25,16 @@ def widened(codes: Array, width: int) -> Array:
     return np.ascontiguousarray(codes, dtype=np.int32)
 
 
-@dataclass(frozen=True)
-class Sequences:
-    """The people who take part, in the order in which they first appear."""
-
-    ids: pl.Series
+@dataclass(frozen=True, kw_only=True)
+class Sequences(Cohort):
     codes: Array
     """(n, L) int32 places in `alphabet`, padded with -1."""
     alphabet: list[str]
     """The states in order; then the gap state, if any sequence holds it."""
     n_states: int
     """Not counting the gap state, whose code this is."""
-    times: list[str]
-    """(L,) a label for each position."""
-    weights: Array
-    """(n,) in proportion to the given ones, with 1 for the largest."""
     n_gaps: Array
     """(n,) empty cells before the end, whatever became of them."""
-    everyone: pl.DataFrame
-    """`id`, `excluded` and the given `weight` of each person in the input."""
-    layout: Layout
-    n_rows_used: int
-    decisions: list[str]
-    warnings: list[str]
 
     @cached_property
     def lengths(self) -> Array:

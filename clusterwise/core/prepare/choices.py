@@ -24,6 +24,8 @@ class Needs:
     standardizes: bool = True
     numbers_as_categories: tuple[str, ...] | None = ()
     """Numeric variables to treat as categories; None for those that look like it."""
+    id_and_time: bool = False
+    """Whether a row is of no use without them."""
 
 
 def with_roles(table: Table, data: DataOptions, needs_time: bool) -> DataOptions:
@@ -35,7 +37,9 @@ def with_roles(table: Table, data: DataOptions, needs_time: bool) -> DataOptions
         name = table.usual(purpose)
         return None if name in clustered else name
 
-    needs_time = (needs_time and not data.sequence_columns) or data.standardize == "time"
+    needs_time = (
+        needs_time and not data.sequence_columns and not data.repeated
+    ) or data.standardize == "time"
     roles = {"id": data.id or usual("id"), "time": data.time or (usual("time") if needs_time else None)}
     for role, name in roles.items():
         if name is not None:

@@ -40,6 +40,8 @@ class DataOptions(Options):
     """A column of states that are already known, in long data."""
     sequence_columns: Names | None = None
     """Columns of states that are already known, in wide data."""
+    repeated: dict[str, Names] = {}
+    """For wide data: each variable's columns, one for each time."""
     gaps: Literal["state", "carry", "close", "drop", "error"] = "state"
     """What becomes of empty cells inside a sequence."""
     standardize: Standardize | None = None

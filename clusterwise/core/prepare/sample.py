@@ -34,6 +34,10 @@ def grouping_column(data: DataOptions) -> str | None:
 def take_sample(table: Table, data: DataOptions, needs: Needs) -> Sample:
     data = with_defaults(table, data, needs)
     rows = select_rows(table, data)
+    if needs.id_and_time and data.id and data.time:
+        rows.exclude(
+            (table.ids(data.id).is_null() | table.texts(data.time).is_null()).to_numpy(), "no id or no time"
+        )
     if by := grouping_column(data):
         table.column(by, "data.standardize")
         rows.exclude(table.texts(by).is_null().to_numpy(), f"no {by} to standardize within")

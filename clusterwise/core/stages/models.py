@@ -11,11 +11,12 @@ from clusterwise.core.prepare.preparation import Preparation, Scaling
 from clusterwise.core.prepare.variables import Item, Variable
 from clusterwise.core.rules import NearestRule
 from clusterwise.core.stages.states.model import StatesModel
+from clusterwise.core.stages.trajectories.curves import CurvesModel
 from clusterwise.core.stages.trajectories.model import TrajectoryModel
 from clusterwise.table.table import Reading
 from clusterwise.types import Options
 
-Model = Annotated[StatesModel | TrajectoryModel, Field(discriminator="kind")]
+Model = Annotated[StatesModel | TrajectoryModel | CurvesModel, Field(discriminator="kind")]
 
 
 class KnownCentres(Options):

@@ -8,6 +8,7 @@ from clusterwise.core.indices.silhouette import silhouettes as exact_silhouettes
 from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.rules import NOISE
 from clusterwise.core.space import Space
+from clusterwise.core.stages.trajectories.model import TrajectoryModel
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.sample import ChartSample
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, category, layer, number, plot
@@ -167,9 +168,9 @@ def _people_widths(subject: Subject) -> tuple[Array, Array, Array, str]:
     states = pl.col("^state_[0-9]+$").to_physical().cast(pl.Int32).fill_null(ENDED)
     codes = subject.table("sequences")[chosen].select(states).to_numpy(order="c")
     clusters, weights = _numbers(people["trajectory"][chosen], k), people["weight"][chosen].to_numpy()
-    widths = _widths_within(
-        *Space.of(codes, weights, subject.analysis.models["trajectories"].distance), clusters
-    )
+    model = subject.analysis.models["trajectories"]
+    assert isinstance(model, TrajectoryModel)
+    widths = _widths_within(*Space.of(codes, weights, model.distance), clusters)
     return clusters, widths, weights, f"A random sample of {len(chosen):,} of the {people.height:,} people."
 
 

@@ -7,9 +7,9 @@ from clusterwise.core.fitting.selection import cluster_totals
 from clusterwise.core.stages.states.fit import States
 from clusterwise.types import generator
 
-MOST_ROWS = 2000
-MOST_CELLS = 200_000
-FEWEST_OF_A_CLUSTER = 20
+MAX_ROWS = 2000
+MAX_CELLS = 200_000
+MIN_ROWS_OF_A_CLUSTER = 20
 
 
 def chart_rows(states: States, observations: pl.DataFrame) -> pl.DataFrame:
@@ -20,10 +20,10 @@ def chart_rows(states: States, observations: pl.DataFrame) -> pl.DataFrame:
     """
     prepared, labels, k = states.prepared, states.labels, states.clustering.k
     n, d = prepared.raw.shape
-    share = min(MOST_ROWS, max(MOST_CELLS // d, 200)) / n
+    share = min(MAX_ROWS, max(MAX_CELLS // d, 200)) / n
     sizes = cluster_totals(labels, np.ones(n), k).astype(np.int64)
     sizes = np.insert(sizes, 0, n - sizes.sum())  # the noise comes first
-    quotas = np.minimum(sizes, np.maximum(np.round(sizes * share), FEWEST_OF_A_CLUSTER)).astype(np.int64)
+    quotas = np.minimum(sizes, np.maximum(np.round(sizes * share), MIN_ROWS_OF_A_CLUSTER)).astype(np.int64)
     rng = generator(states.clustering.seed)
     members = (np.flatnonzero(labels == number) for number in range(-1, k))
     drawn = [rng.choice(rows, quota, replace=False) for rows, quota in zip(members, quotas, strict=True)]

@@ -1,21 +1,26 @@
 """Cluster the rows of a table into states."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from clusterwise.core.fitting.clustering import Clustering, cluster, label_series
+from clusterwise.core.fitting.clustering import cluster, label_series
+from clusterwise.core.fitting.problem import Problem
 from clusterwise.core.fitting.selection import check_options
-from clusterwise.core.methods.base import Method
+from clusterwise.core.methods.base import Method, PanelMethod
 from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.panel.gaps import EMPTY
+from clusterwise.core.panel.layout import PanelLayout
+from clusterwise.core.panel.measurements import build_measurements
+from clusterwise.core.prepare.notes import data_warnings, preparation_decisions
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.prepared import Prepared, prepare
 from clusterwise.core.prepare.rows import row_numbers
 from clusterwise.core.prepare.sample import Sample, take_sample
 from clusterwise.core.rules import NOISE
-from clusterwise.core.space import Space
+from clusterwise.core.space import PanelSpace, Space
+from clusterwise.core.stages.stage import FittedStage
 from clusterwise.errors import InputError, LimitError
 from clusterwise.table.table import Table
 from clusterwise.types import Array
@@ -30,6 +35,8 @@ def check_states(table: Table, data: DataOptions, method: Method, memory: int) -
     check_options(method, not any(n_levels), bool(data.weight))
     method.check(sample)
     fewest = method.ks[0] + (method.has_likelihood and 0 in n_levels)  # a variance needs a row to spare
+    if method.finds_k or isinstance(method, PanelMethod):
+        fewest = 1
     seen = {row.tobytes() for row in np.nan_to_num(sample.raw[: 20 * fewest])}  # nearly always enough
     if len(seen) < fewest and (distinct := _n_distinct(sample.raw)) < fewest:
         raise InputError(
@@ -52,47 +59,77 @@ def row_space(prepared: Prepared, method: Method) -> tuple[Space, Array]:
     return Space.of(values, prepared.weights, method.row_distance(values, n_levels), n_levels)
 
 
-@dataclass(frozen=True)
-class States:
+@dataclass(frozen=True, kw_only=True)
+class RowProblem(Problem):
     prepared: Prepared
-    clustering: Clustering
-    item_of_row: Array
-    """(n,) for each of the prepared rows, its item in `clustering.space`."""
+    layout: PanelLayout | None
+    """For a method that asks for a panel."""
 
-    @cached_property
-    def labels(self) -> Array:
-        """(n,) for the prepared rows."""
-        return self.clustering.labels[self.item_of_row]
+    def levels(self) -> Array:
+        levels = np.empty(len(self.space))
+        levels[self.item_of_member] = mean_scores(self.prepared)
+        return levels
 
-    def column(self) -> pl.Series:
-        """The state of every row of the table; null for a row that was left out."""
-        numbers = self.prepared.on_all_rows(self.labels, LEFT_OUT)
-        return label_series("state", numbers, self.clustering.names, self.clustering.method.finds_k)
+    def named(self, items: Array) -> str:
+        return row_numbers(self.on_all_members(items, False))
 
+    def decisions(self) -> list[str]:
+        return preparation_decisions(self.prepared, self.method.needs)
 
-def fit_states(table: Table, data: DataOptions, method: Method, seed: int, progress: Progress) -> States:
-    """`data` has its id and time filled in (see `with_roles`)."""
-    prepared = prepare(table, data, method.needs)
-    space, item_of_row = row_space(prepared, method)
-    clustering = cluster(
-        space,
-        method.ready(prepared),
-        seed,
-        progress,
-        level=_levels(prepared, item_of_row, len(space)),
-        distance=method.distance_name,
-        noun="State",
-        name_items=lambda items: row_numbers(prepared.on_all_rows(items[item_of_row], False)),
-    )
-    return States(prepared, clustering, item_of_row)
+    def warnings(self) -> list[str]:
+        return data_warnings(self.prepared)
 
 
-def _levels(prepared: Prepared, item_of_row: Array, n_items: int) -> Array:
-    """Each item's mean z-score. Unordered categories count only where there is nothing else."""
+def mean_scores(prepared: Prepared) -> Array:
+    """Each row's mean z-score. Unordered categories count only where there is nothing else."""
     ordered = np.array([not variable.is_nominal for variable in prepared.sample.variables])
     scores = (
         prepared.standardized if ordered.all() or not ordered.any() else prepared.standardized[:, ordered]
     )
-    levels = np.empty(n_items)
-    levels[item_of_row] = np.einsum("ij->i", np.where(scores == scores, scores, 0.0)) / scores.shape[1]
-    return levels
+    return np.einsum("ij->i", np.where(scores == scores, scores, 0.0)) / scores.shape[1]
+
+
+def pose_states(table: Table, data: DataOptions, method: Method) -> RowProblem:
+    """`data` has its id and time filled in (see `with_roles`)."""
+    prepared, layout = prepare(table, data, method.needs), None
+    if isinstance(method, PanelMethod):
+        people = build_measurements(prepared, own_times=False)
+        distance, layout = method.row_distance(prepared.values, people.panel.n_levels), people.layout
+        space: Space = PanelSpace.of_steps(people.panel, distance)
+        item_at_step = people.panel.observed.cumsum().reshape(len(people.panel), -1) - 1
+        has_row, item_of_row = people.steps != EMPTY, np.empty(len(prepared.used), np.int64)
+        item_of_row[people.steps[has_row]] = item_at_step[people.item_of_person][has_row]
+    else:
+        space, item_of_row = row_space(prepared, method)
+    return RowProblem(
+        method=method.ready(prepared),
+        space=space,
+        distance=method.distance_name,
+        item_of_member=item_of_row,
+        used=prepared.used,
+        n_members=table.n_rows,
+        n_rows_used=len(prepared.used),
+        variables=prepared.preparation.names,
+        prepared=prepared,
+        layout=layout,
+    )
+
+
+class States(FittedStage[RowProblem]):
+    @property
+    def prepared(self) -> Prepared:
+        return self.problem.prepared
+
+    @property
+    def item_of_row(self) -> Array:
+        return self.problem.item_of_member
+
+    def column(self) -> pl.Series:
+        """The state of every row of the table; null for a row that was left out."""
+        numbers = self.problem.on_all_members(self.clustering.labels, LEFT_OUT)
+        return label_series("state", numbers, self.clustering.names, self.clustering.method.finds_k)
+
+
+def fit_states(table: Table, data: DataOptions, method: Method, seed: int, progress: Progress) -> States:
+    problem = pose_states(table, data, method)
+    return States(problem, cluster(problem, seed, progress))

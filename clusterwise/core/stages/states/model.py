@@ -1,7 +1,7 @@
 """A fitted states model as versioned JSON. It is the only way that rows are scored."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from collections.abc import Callable, Mapping
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
@@ -9,44 +9,30 @@ from pydantic import Field, model_validator
 
 from clusterwise.core.distances.catalogue import AnyRowDistance
 from clusterwise.core.fitting.clustering import NOISE_LABEL, label_series
-from clusterwise.core.methods.base import Label
 from clusterwise.core.methods.catalogue import StatesRule
 from clusterwise.core.numerics.moments import weighted_quantile
+from clusterwise.core.panel.layout import PanelLayout
+from clusterwise.core.panel.newcomers import measured_newcomers
 from clusterwise.core.prepare.preparation import Preparation
 from clusterwise.core.prepare.variables import Cells, RecordCells, TableCells
-from clusterwise.core.rules import NOISE, NearestRule, Prediction
+from clusterwise.core.rules import NOISE, NearestRule, PanelRule, Prediction
+from clusterwise.core.stages.scoring import Assignment, Records, ScoringModel, error_column, record_ids
 from clusterwise.core.stages.states.fit import LEFT_OUT, States
 from clusterwise.table.table import Column, Table
-from clusterwise.types import Array, Figure, Options, Record, Stage
+from clusterwise.types import Array, Figure, Stage
 
 FAR_QUANTILE = 0.99
 
 
-class Assignment(Record):
-    """The outcome for one row: a state, or the reason for none."""
-
-    state: str | None = None
-    probabilities: dict[str, float] = {}
-    """For a method without probabilities, 1 for the state given and 0 for the others."""
-    distance: Figure = None
-    """To the state's centre, as the method measures it."""
-    far: bool | None = None
-    """Farther from it than 99% of the fitted rows are from theirs."""
-    missing: list[str] = []
-    """Variables that had no value."""
-    error: str | None = None
-
-
-class StatesModel(Options):
-    format: Literal[1] = 1
+class StatesModel(ScoringModel):
     kind: Literal["states"] = "states"
-    method: str
-    labels: list[Label] = Field(min_length=1)
     id_column: str | None = None
     preparation: Preparation
     distance: AnyRowDistance
     rule: StatesRule
     far_distance: Figure = None
+    layout: PanelLayout | None = Field(None, exclude_if=lambda layout: layout is None)
+    """For a rule that takes each person's rows together."""
 
     @classmethod
     def of(cls, states: States) -> "StatesModel":
@@ -59,6 +45,7 @@ class StatesModel(Options):
             preparation=states.prepared.preparation,
             distance=clustering.space.distance,
             rule=clustering.rule,
+            layout=states.problem.layout,
             # Where every fitted row is a prototype, each is at distance 0 from one.
             far_distance=spread
             or weighted_quantile(clustering.medoids.distances, clustering.space.weights, FAR_QUANTILE),
@@ -72,17 +59,22 @@ class StatesModel(Options):
             self.preparation.n_levels
         ):
             raise ValueError("the clusters, the distance and the preparation must have the same variables")
+        if isinstance(self.rule, PanelRule) and not (self.layout and self.layout.time):
+            raise ValueError("this rule needs a layout with a time")
         return self
 
     def renamed(self, stage: Stage, labels: list[str]) -> Self:
         return self.model_copy(update={"labels": labels}) if stage == "states" else self
 
-    def predict(self, cells: Cells) -> tuple[Prediction, Array]:
+    def predict(self, cells: Cells, ids: Callable[[], pl.Series]) -> tuple[Prediction, Array]:
         """Rows in `cells.faults` get LEFT_OUT. Also gives the (n, d) mask of missing cells."""
         raw, values = self.preparation.read(cells)
         faulty = list(cells.faults)
         values[faulty] = 0
-        prediction = self.rule.predict(values, self.distance)
+        if isinstance(self.rule, PanelRule):
+            prediction = self._predict_people(self.rule, cells, ids(), values)
+        else:
+            prediction = self.rule.predict(values, self.distance)
         for row in np.flatnonzero(~np.isfinite(prediction.distances)).tolist():
             cells.faults.setdefault(row, "These answers cannot be compared with any cluster.")
         faulty = list(cells.faults)
@@ -91,14 +83,27 @@ class StatesModel(Options):
             prediction.probabilities[faulty] = np.nan
         return prediction, np.isnan(raw)
 
-    def assign(
-        self, rows: Sequence[Mapping[str, Any]], columns: Mapping[str, Column] | None = None
-    ) -> list[Assignment]:
-        """`columns` is how the rows' dataset reads them, if they belong to one."""
-        if not rows:
-            return []
-        cells = RecordCells(rows, columns=columns or {})
-        prediction, missing = self.predict(cells)
+    def _predict_people(self, rule: PanelRule, cells: Cells, ids: pl.Series, values: Array) -> Prediction:
+        assert self.layout
+        panel, people = measured_newcomers(self.layout, cells, ids, values, self.preparation.n_levels, False)
+        n, rows = len(values), people.codes[panel.observed]
+        labels, distances, probabilities = (
+            np.zeros(n, np.int64),
+            np.full(n, np.nan),
+            np.full((n, rule.k), np.nan),
+        )
+        if len(rows):
+            found = rule.predict_panel(panel)
+            labels[rows], distances[rows], probabilities[rows] = (
+                found.labels,
+                found.distances,
+                found.probabilities,
+            )
+        return Prediction(labels, distances, probabilities)
+
+    def _assign(self, rows: Records, columns: Mapping[str, Column]) -> list[Assignment]:
+        cells = RecordCells(rows, columns=columns)
+        prediction, missing = self.predict(cells, lambda: record_ids(rows, self.id_column))
         names, assignments = self.preparation.names, []
         for row, (number, distance) in enumerate(
             zip(prediction.labels.tolist(), prediction.distances.tolist(), strict=True)
@@ -121,18 +126,19 @@ class StatesModel(Options):
             )
         return assignments
 
-    def score(self, table: Table) -> pl.DataFrame:
-        """One row for each of the table's."""
+    def _score(self, table: Table) -> pl.DataFrame:
         cells = TableCells(table)
-        prediction, _ = self.predict(cells)
+        ids = table.ids(
+            self.id_column if self.layout or self.id_column in table.cells.columns else table.usual("id")
+        )
+        prediction, _ = self.predict(cells, lambda: ids)
         has_noise = isinstance(self.rule, NearestRule) and self.rule.reach is not None
         distances = pl.Series("distance", prediction.distances, nan_to_null=True)
         probabilities = np.empty((0, 0)) if prediction.probabilities is None else prediction.probabilities.T
-        errors = pl.Series("error", dtype=pl.String).clear(table.n_rows)
         return pl.DataFrame(
             [
                 pl.int_range(1, table.n_rows + 1, eager=True).alias("row"),
-                table.ids(self.id_column if self.id_column in table.cells.columns else table.usual("id")),
+                ids,
                 label_series("state", prediction.labels, self.labels, has_noise),
                 *(
                     pl.Series(f"probability_{i + 1}", p, nan_to_null=True)
@@ -140,6 +146,6 @@ class StatesModel(Options):
                 ),
                 distances,
                 (distances > pl.Series([self.far_distance], dtype=pl.Float64)).alias("far"),
-                errors.scatter(list(cells.faults), list(cells.faults.values())) if cells.faults else errors,
+                error_column(cells, table.n_rows),
             ]
         )

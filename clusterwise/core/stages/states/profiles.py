@@ -14,16 +14,9 @@ from clusterwise.types import Array
 def observations(states: States) -> pl.DataFrame:
     prepared, clustering = states.prepared, states.clustering
     table, data, n_items = prepared.table, prepared.data, len(clustering.space)
-    by_item: dict[str, Array] = {}
-    if (probabilities := clustering.prediction.probabilities) is not None:
-        by_item = {f"probability_{number + 1}": column for number, column in enumerate(probabilities.T)}
-    by_item["distance"] = (clustering.prediction if clustering.fit.rule else clustering.medoids).distances
-    by_item["silhouette"] = (
-        np.full(n_items, np.nan) if clustering.silhouettes is None else clustering.silhouettes
-    )
+    by_item = clustering.item_figures()
+    by_item.setdefault("silhouette", np.full(n_items, np.nan))
     by_item["is_medoid"] = np.bincount(_medoid_items(states)[0], minlength=n_items) > 0
-    if clustering.fit.merges is not None:
-        by_item["item"] = np.arange(1, n_items + 1)
     item = pl.Series(prepared.on_all_rows(states.item_of_row.astype(np.float64)), nan_to_null=True).cast(
         pl.UInt32
     )

@@ -1,77 +1,104 @@
-"""What the result says about each trajectory."""
+"""What fitted trajectories of states add to a result."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from clusterwise.core.fitting.clustering import Clustering
-from clusterwise.core.numerics.kernels import kernel
-from clusterwise.core.numerics.moments import moments
+from clusterwise.core.methods.base import Chosen, IndexOptions
 from clusterwise.core.numerics.sampling import priority_sample
-from clusterwise.core.panel.sequences import ENDED
-from clusterwise.core.stages.trajectories.results import Description
-from clusterwise.core.stages.trajectories.tables import Summaries
+from clusterwise.core.panel.sequences import Sequences
+from clusterwise.core.stages.stage import FittedStage, StageOutput
+from clusterwise.core.stages.states.model import StatesModel
+from clusterwise.core.stages.trajectories.descriptions import descriptions, within_is_sampled
+from clusterwise.core.stages.trajectories.early import early_accuracy
+from clusterwise.core.stages.trajectories.indices import sequence_indices
+from clusterwise.core.stages.trajectories.model import TrajectoryModel
+from clusterwise.core.stages.trajectories.network import MAX_STATES_FOR_PATHS
+from clusterwise.core.stages.trajectories.problem import SequenceProblem
+from clusterwise.core.stages.trajectories.results import EarlyGuess, TrajectorySolution
+from clusterwise.core.stages.trajectories.tables import Summaries, sequence_table, subject_table
 from clusterwise.types import Array, generator
 
-MAX_EXACT_MEMBERS = 2000
-_WITHIN_STREAM = 71
+MAX_GUESSED_ITEMS = 10_000
+_GUESS_STREAM = 72
 
 
-@kernel("f8(f4[:, ::1], i8[::1], f8[::1])", vector_math=True)
-def _weighted_total(matrix: Array, members: Array, weights: Array) -> float:
-    """Over ordered pairs of the members, whose weights are the only ones that are not 0."""
-    total = 0.0
-    for i in members:
-        for j in range(len(weights)):
-            total += weights[i] * weights[j] * matrix[i, j]
-    return total
+def describe_trajectories(
+    fitted: FittedStage[SequenceProblem], states_model: StatesModel | None
+) -> StageOutput:
+    clustering, sequences, item_of_person = (
+        fitted.clustering,
+        fitted.problem.cohort,
+        fitted.problem.item_of_member,
+    )
+    space, method = clustering.space, clustering.method
+    options = method if isinstance(method, IndexOptions) else IndexOptions()
+    summary, summaries = clustering.summary(), Summaries(sequences, clustering)
+    states, medoids = sequences.alphabet[: sequences.n_states], space.items[clustering.medoids.items]
+    indices = sequence_indices(space.items, states, options)
+    solution = TrajectorySolution(
+        **summary,
+        n_people=len(item_of_person),
+        n_distinct=len(sequences.items),
+        states=sequences.alphabet,
+        gap_state=sequences.gap_state,
+        times=sequences.times,
+        descriptions=descriptions(summaries, item_of_person, indices),
+        early_guess=_early_guesses(sequences, clustering, medoids, np.array(summary["shares"])),
+    )
+    chosen = Chosen(space, item_of_person, clustering.rule, clustering.names, None, states)
+    tables = {
+        "sequences": sequence_table(sequences, fitted.labels, clustering.names),
+        **summaries.tables(options.self_loops),
+        **{f"trajectory_{name}": table for name, table in method.tables(chosen).items()},
+    }
+    of_person = {name: index[item_of_person] for name, index in indices.items()}
+    of_person = {
+        "n_observed": of_person.pop("n_observed"),
+        "n_gaps": sequences.n_gaps.astype(np.int32),
+        **of_person,
+    }
+    model = TrajectoryModel(
+        method=method.method,
+        labels=clustering.names,
+        shares=solution.shares,
+        layout=sequences.layout,
+        states=states,
+        states_model=states_model,
+        distance=space.distance,
+        rule=clustering.rule,
+        medoids=medoids.tolist(),
+        unequal_lengths=sequences.is_ragged,
+        early_accuracy={guess.position: guess.accuracy for guess in solution.early_guess},
+    )
+    return StageOutput(
+        solution, subject_table(fitted, of_person), tables, model, _decisions(sequences, clustering)
+    )
 
 
-def within_is_sampled(clustering: Clustering) -> bool:
-    return not clustering.space.has_matrix and np.bincount(clustering.labels).max() > MAX_EXACT_MEMBERS
+def _early_guesses(
+    sequences: Sequences, clustering: Clustering, medoids: Array, shares: Array
+) -> list[EarlyGuess]:
+    space, rng = clustering.space, generator(clustering.seed, _GUESS_STREAM)
+    chosen, weights = priority_sample(space.weights, MAX_GUESSED_ITEMS, rng)
+    sample = replace(space).subset(chosen, weights)  # without the matrix
+    return early_accuracy(sample, clustering.labels[chosen], clustering.rule, medoids, shares, sequences)
 
 
-def _unlike_pairs(weights: Array) -> float:
-    """The chance that two draws by weight differ. Sorted, so that the file's order cannot matter."""
-    ordered = np.sort(weights)
-    return 1 - np.square(ordered / ordered.sum()).sum()
-
-
-def _mean_within(clustering: Clustering, trajectory: int, person_weights: Array) -> float:
-    """Over pairs of different people. Those who share a sequence are a pair at distance 0."""
-    space, is_member = clustering.space, clustering.labels == trajectory
-    members, weights = np.flatnonzero(is_member), space.weights[is_member]
-    if not _unlike_pairs(weights):
-        return 0.0 if len(person_weights) > 1 else np.nan
-    if space.has_matrix:
-        shares = weights
-        total = _weighted_total(space.matrix, members, space.weights * is_member / weights.sum())
-    else:
-        rng = generator(clustering.seed, _WITHIN_STREAM, trajectory)
-        chosen, shares = priority_sample(weights, MAX_EXACT_MEMBERS, rng)
-        matrix = space.distance.matrix(space.items[members[chosen]])
-        total = _weighted_total(matrix, np.arange(len(chosen)), shares / shares.sum())
-    return total / _unlike_pairs(shares) * _unlike_pairs(weights) / _unlike_pairs(person_weights)
-
-
-def descriptions(summaries: Summaries, item_of_person: Array, indices: dict[str, Array]) -> list[Description]:
-    sequences, clustering = summaries.sequences, summaries.clustering
-    space, of_person = clustering.space, clustering.labels[item_of_person]
-    means = moments(
-        np.column_stack(list(indices.values())), space.weights, clustering.labels, clustering.k
-    ).mean
-
-    def in_words(codes: Array) -> list[str]:
-        return [sequences.alphabet[code] for code in codes.tolist() if code != ENDED]
-
-    return [
-        Description(
-            size=int(np.count_nonzero(of_person == trajectory)),
-            share=space.weights[clustering.labels == trajectory].sum() / space.weights.sum(),
-            mean_within_distance=_mean_within(
-                clustering, trajectory, sequences.weights[of_person == trajectory]
-            ),
-            medoid=in_words(space.items[clustering.medoids.items[trajectory]]),
-            modal=in_words(summaries.modal(trajectory)),
-            indices=dict(zip(indices, means[trajectory].tolist(), strict=True)),
-        )
-        for trajectory in range(clustering.k)
+def _decisions(sequences: Sequences, clustering: Clustering) -> list[str]:
+    decisions = [
+        "Trajectories run from the lowest mean state to the highest, with the states ranked as they are "
+        "listed in trajectories.states."
     ]
+    sampled = {
+        "each medoid": clustering.medoids.sampled,
+        "the mean within distances": within_is_sampled(clustering),
+        "the accuracy of early guesses": len(clustering.space) > MAX_GUESSED_ITEMS,
+    }
+    decisions += [f"Found {what} from a sample of the sequences." for what, is_so in sampled.items() if is_so]
+    if len(sequences.alphabet) > MAX_STATES_FOR_PATHS:
+        decisions.append(
+            f"Left betweenness and closeness out of networks of over {MAX_STATES_FOR_PATHS} states."
+        )
+    return decisions

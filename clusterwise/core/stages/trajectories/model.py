@@ -1,6 +1,6 @@
 """A fitted trajectory model as versioned JSON: raw rows to states, and states to a trajectory."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -10,21 +10,24 @@ from pydantic import Field, model_validator
 from clusterwise.core.distances.catalogue import AnySequenceDistance
 from clusterwise.core.fitting.clustering import label_series
 from clusterwise.core.methods.base import MAX_K, Label
+from clusterwise.core.methods.catalogue import TrajectoryRule
 from clusterwise.core.panel.alphabet import places_of
 from clusterwise.core.panel.gaps import EMPTY
-from clusterwise.core.panel.grid import MAX_LENGTH
-from clusterwise.core.panel.layout import Layout
+from clusterwise.core.panel.layout import PanelLayout
 from clusterwise.core.panel.newcomers import Newcomers, from_long, from_wide
+from clusterwise.core.panel.panel import panel_of_states
+from clusterwise.core.panel.person_times import MAX_LENGTH
 from clusterwise.core.panel.sequences import ENDED, lengths_of, widened
 from clusterwise.core.prepare.variables import Cells, RecordCells, TableCells
-from clusterwise.core.rules import NearestRule
-from clusterwise.core.stages.states.model import Assignment, StatesModel
+from clusterwise.core.rules import NearestRule, PanelRule, Prediction
+from clusterwise.core.stages.scoring import Assignment, Records, ScoringModel, error_column, record_ids
+from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.core.stages.trajectories.early import guess_early
-from clusterwise.table.cells import spelled
 from clusterwise.table.table import Column, Reading, Table
-from clusterwise.types import Array, Figure, Options, Stage
+from clusterwise.types import Array, Figure, Stage
 
 FINISHED = Reading(name="sequence_finished", type="number")
+_PROBABILITY = "trajectory_probability_"
 Share = Annotated[float, Field(ge=0, le=1 + 1e-9)]
 
 
@@ -33,6 +36,8 @@ class TrajectoryAssignment(Assignment):
 
     id: str | None = None
     trajectory: str | None = None
+    trajectory_probabilities: dict[str, float] = {}
+    """For likelihood methods."""
     trajectory_distance: Figure = None
     """To the nearest sequence of the model, over the stretch that was compared."""
     length: int | None = None
@@ -43,19 +48,33 @@ class TrajectoryAssignment(Assignment):
     """How often an early guess at this length was right on the fitted data."""
 
 
-class TrajectoryModel(Options):
-    format: Literal[1] = 1
+def trajectory_columns(found: Prediction, labels: list[str]) -> list[pl.Series]:
+    probabilities = np.empty(0) if found.probabilities is None else found.probabilities.T
+    return [
+        label_series("trajectory", found.labels, labels),
+        *(pl.Series(f"{_PROBABILITY}{c + 1}", p, nan_to_null=True) for c, p in enumerate(probabilities)),
+        pl.Series("trajectory_distance", found.distances, nan_to_null=True),
+    ]
+
+
+def trajectory_assignment(outcome: dict[str, Any], labels: list[str]) -> TrajectoryAssignment:
+    """From one row of scores."""
+    shares = {label: outcome.get(f"{_PROBABILITY}{c + 1}") for c, label in enumerate(labels)}
+    known = {label: share for label, share in shares.items() if share is not None}
+    return TrajectoryAssignment(**outcome, trajectory_probabilities=known)
+
+
+class TrajectoryModel(ScoringModel):
     kind: Literal["trajectories"] = "trajectories"
-    method: str
     labels: list[Label] = Field(min_length=1, max_length=MAX_K)
     shares: list[Share]
-    layout: Layout
+    layout: PanelLayout
     states: list[str] = Field(min_length=1)
     """A sequence holds places in this list, its length for a gap, and -1 after the end."""
     states_model: StatesModel | None = None
     """Where the states were estimated."""
     distance: AnySequenceDistance
-    rule: NearestRule
+    rule: TrajectoryRule
     medoids: list[
         Annotated[list[Annotated[int, Field(ge=-1, lt=2**31)]], Field(min_length=1, max_length=MAX_LENGTH)]
     ]
@@ -75,13 +94,18 @@ class TrajectoryModel(Options):
             raise ValueError("states must begin with the labels of states_model")
         if bool(self.states_model) == bool(self.layout.columns):
             raise ValueError("the states must come either from states_model or from layout.columns")
-        if self.rule.reach is not None or {len(medoid) for medoid in self.medoids} != {
-            len(self.rule.prototypes[0])
+        nearest = (
+            self.rule if isinstance(self.rule, NearestRule) else NearestRule.of(np.array(self.medoids[:1]))
+        )
+        if nearest.reach is not None or {len(medoid) for medoid in self.medoids} != {
+            len(nearest.prototypes[0])
         }:
             raise ValueError(
                 "the medoids and the rule's prototypes must have one length, and the rule no reach"
             )
-        codes = np.concatenate([self.rule.points, self.medoids])
+        if isinstance(self.rule, PanelRule) and not self.rule.suits((len(self.states),)):
+            raise ValueError("the rule must be for as many states as there are")
+        codes = np.concatenate([nearest.points, self.medoids])
         resumes = (codes[:, :-1] == ENDED) & (codes[:, 1:] != ENDED)
         if (
             not np.isin(codes, np.arange(ENDED, len(self.states) + 1)).all()
@@ -101,23 +125,18 @@ class TrajectoryModel(Options):
             update={"states": states, "states_model": self.states_model.renamed(stage, labels)}
         )
 
-    def assign(
-        self, rows: Sequence[Mapping[str, Any]], columns: Mapping[str, Column] | None = None
-    ) -> list[TrajectoryAssignment]:
-        if not rows:
-            return []
+    def _assign(self, rows: Records, columns: Mapping[str, Column]) -> list[TrajectoryAssignment]:
         own = self.states_model.assign(rows, columns) if self.states_model else [Assignment()] * len(rows)
         cells = RecordCells(
-            rows, {row: outcome.error for row, outcome in enumerate(own) if outcome.error}, columns or {}
+            rows, {row: outcome.error for row, outcome in enumerate(own) if outcome.error}, columns
         )
-        ids = pl.Series("id", [spelled(row.get(self.layout.id or "id")) or None for row in rows], pl.String)
+        ids = record_ids(rows, self.layout.id)
         estimated = pl.Series([outcome.state for outcome in own], dtype=pl.String)
         found = self._outcomes(cells, ids, estimated, {name for row in rows for name in row})
         pairs = zip(own, found.with_columns(ids).iter_rows(named=True), strict=True)
-        return [TrajectoryAssignment(**dict(outcome) | more) for outcome, more in pairs]
+        return [trajectory_assignment(dict(outcome) | more, self.labels) for outcome, more in pairs]
 
-    def score(self, table: Table) -> pl.DataFrame:
-        """One row for each of the table's."""
+    def _score(self, table: Table) -> pl.DataFrame:
         # Long data cannot do without its ids.
         ids = table.ids(
             self.layout.id if self.layout.time or self.layout.id in table.cells.columns else table.usual("id")
@@ -148,11 +167,10 @@ class TrajectoryModel(Options):
                 own.append(label_series("state", codes, self.states))
             people = from_long(layout, layout.time, cells, ids, codes, len(self.states))
         person = pl.Series(people.person_of_row).replace(EMPTY, None)
-        found = self._place(people.codes, self._finished(people, said_finished))
-        errors = pl.repeat(None, len(ids), dtype=pl.String, eager=True).alias("error")
-        if cells.faults:
-            errors.scatter(sorted(cells.faults), [cells.faults[row] for row in sorted(cells.faults)])
-        return pl.DataFrame([*own, *(column.gather(person) for column in found), errors])
+        found = self._predict(people.codes, self._finished(people, said_finished))
+        return pl.DataFrame(
+            [*own, *(column.gather(person) for column in found), error_column(cells, len(ids))]
+        )
 
     def _finished(self, people: Newcomers, said: Array) -> Array:
         """Whether a short sequence is over cannot be seen from it. Unless the caller says, it is over only if
@@ -163,24 +181,34 @@ class TrajectoryModel(Options):
         np.fmax.at(told, people.person_of_row[has_person], said[has_person])
         return is_full | np.where(np.isnan(told), self.unequal_lengths and is_full.any(), told > 0)
 
-    def _place(self, codes: Array, finished: Array) -> list[pl.Series]:
+    def _predict(self, codes: Array, finished: Array) -> list[pl.Series]:
         medoids, lengths = np.array(self.medoids, np.int32), lengths_of(codes)
-        labels, distances = np.full(len(codes), EMPTY), np.full(len(codes), np.nan)
+        labels, distances, probabilities = np.full(len(codes), EMPTY), np.full(len(codes), np.nan), None
+        whole, begun = finished & (lengths > 0), ~finished & (lengths > 0)
+        if isinstance(self.rule, PanelRule):
+            probabilities = np.full((len(codes), self.rule.k), np.nan)
+            if (some := lengths > 0).any():
+                found = self.rule.predict_panel(panel_of_states(codes[some], len(self.states)))
+                labels[some], distances[some], probabilities[some] = (
+                    found.labels,
+                    found.distances,
+                    found.probabilities,
+                )
+        elif whole.any():
+            found = self.rule.predict(widened(codes[whole], medoids.shape[1]), self.distance)
+            labels[whole], distances[whole] = found.labels, found.distances
         accuracy = np.full(len(codes), np.nan)
-        if (whole := finished & (lengths > 0)).any():
-            prediction = self.rule.predict(widened(codes[whole], medoids.shape[1]), self.distance)
-            labels[whole], distances[whole] = prediction.labels, prediction.distances
-        for length in np.unique(lengths[~finished & (lengths > 0)]).tolist():
-            group = ~finished & (lengths == length)
-            labels[group], to_each = guess_early(
-                codes[group, :length], medoids, np.array(self.shares), self.distance
-            )
-            distances[group] = to_each.min(axis=1)
+        for length in np.unique(lengths[begun]).tolist():
+            group = begun & (lengths == length)
+            if probabilities is None:
+                labels[group], to_each = guess_early(
+                    codes[group, :length], medoids, np.array(self.shares), self.distance
+                )
+                distances[group] = to_each.min(axis=1)
             measured = max((position for position in self.early_accuracy if position <= length), default=0)
             accuracy[group] = self.early_accuracy.get(measured, np.nan)
         return [
-            label_series("trajectory", labels, self.labels),
-            pl.Series("trajectory_distance", distances, nan_to_null=True),
+            *trajectory_columns(Prediction(labels, distances, probabilities), self.labels),
             pl.Series("length", lengths),
             pl.Series("finished", finished),
             pl.Series("accuracy", accuracy, nan_to_null=True),

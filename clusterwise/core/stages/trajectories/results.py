@@ -36,13 +36,13 @@ class TrajectorySolution(Solution):
     n_people: int
     n_distinct: int
     """The number of different sequences."""
-    states: list[str]
-    """In order, with the gap state last."""
-    gap_state: str | None
+    states: list[str] = []
+    """In order, with the gap state last. Empty for a method that needs no states."""
+    gap_state: str | None = None
     times: list[str]
-    descriptions: list[Description]
+    descriptions: list[Description] = []
     """In the order of the labels."""
-    early_guess: list[EarlyGuess]
+    early_guess: list[EarlyGuess] = []
 
     def renamed_states(self, labels: list[str]) -> Self:
         states = [*labels, *self.states[len(labels) :]]

@@ -9,7 +9,9 @@ import polars as pl
 from clusterwise.core.fitting.clustering import Clustering, label_series
 from clusterwise.core.panel.moves import Tally, between_states, count_moves, joined
 from clusterwise.core.panel.sequences import ENDED, Sequences
+from clusterwise.core.stages.stage import FittedStage
 from clusterwise.core.stages.trajectories.network import centralities
+from clusterwise.core.stages.trajectories.problem import PeopleProblem
 from clusterwise.types import Array
 
 EVERYONE = -1
@@ -19,28 +21,25 @@ def state_column(position: int) -> str:
     return f"state_{position + 1}"
 
 
-def person_tables(
-    sequences: Sequences, clustering: Clustering, item_of_person: Array, indices: dict[str, Array]
-) -> dict[str, pl.DataFrame]:
-    """`subjects`, with everyone in the input, and `sequences`, with those who took part."""
-    trajectory = label_series("trajectory", clustering.labels[item_of_person], clustering.names)
-    of_item = {"distance": clustering.medoids.distances}
-    if clustering.silhouettes is not None:
-        of_item["silhouette"] = clustering.silhouettes
-    if clustering.fit.merges is not None:
-        of_item["item"] = np.arange(1, len(clustering.space) + 1)
-    figures = pl.DataFrame(of_item | indices, nan_to_null=True)[item_of_person]
-    figures.insert_column(len(of_item) + 1, pl.Series("n_gaps", sequences.n_gaps, pl.Int32))
-    everyone = sequences.everyone
+def subject_table(fitted: FittedStage[PeopleProblem], of_person: dict[str, Array]) -> pl.DataFrame:
+    """Everyone in the input. `of_person` has further columns, for those who took part."""
+    clustering, everyone = fitted.clustering, fitted.problem.cohort.everyone
+    of_item = {
+        name: figure[fitted.problem.item_of_member] for name, figure in clustering.item_figures().items()
+    }
     took_part = everyone["excluded"].is_null()
     place = (took_part.cum_sum().cast(pl.Int64) - 1).set(~took_part, None)
-    subjects = everyone.with_columns(pl.when(took_part).then("weight")).hstack(
-        figures.select(pl.all().gather(place))
+    figures = pl.DataFrame(of_item | of_person, nan_to_null=True).select(pl.all().gather(place))
+    subjects = everyone.with_columns(pl.when(took_part).then("weight")).hstack(figures)
+    return subjects.insert_column(
+        1, label_series("trajectory", fitted.labels, clustering.names).gather(place)
     )
-    subjects.insert_column(1, trajectory.gather(place))
+
+
+def sequence_table(sequences: Sequences, labels: Array, names: list[str]) -> pl.DataFrame:
     states = label_series("state", np.arange(ENDED, len(sequences.alphabet)), sequences.alphabet)
     columns = [states.gather(codes + 1).alias(state_column(p)) for p, codes in enumerate(sequences.codes.T)]
-    return {"subjects": subjects, "sequences": pl.DataFrame([sequences.ids, trajectory, *columns])}
+    return pl.DataFrame([sequences.ids, label_series("trajectory", labels, names), *columns])
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,11 @@ class Summaries:
     @cached_property
     def _visits(self) -> Tally:
         return self._moves.where(self._moves["from"] != ENDED).by("trajectory", "position", "from")
+
+    @property
+    def _n_filled(self) -> int:
+        """A class that is nobody's likeliest comes last, and has no rows here."""
+        return int(self.clustering.labels.max()) + 1
 
     def tables(self, self_loops: bool) -> dict[str, pl.DataFrame]:
         visits, flows = self._visits, between_states(self._moves).by("trajectory", "position", "from", "to")
@@ -81,11 +85,11 @@ class Summaries:
         order = np.lexsort((-visits.shares("position").round(12), visits["position"]))
         firsts = order[np.unique(visits["position"][order], return_index=True)[1]]
         reached = visits.by("position").weight
-        return visits["from"][firsts][reached >= reached[0] * (0.5 - 1e-12)]
+        return visits["from"][firsts][reached >= reached[:1] * (0.5 - 1e-12)]
 
     def _mean_time(self, stays: Tally) -> pl.DataFrame:
         """With a row for each state, as a state that is never visited has a mean time too."""
-        trajectory, state = np.indices((self.clustering.k + 1, len(self.sequences.alphabet))).reshape(2, -1)
+        trajectory, state = np.indices((self._n_filled + 1, len(self.sequences.alphabet))).reshape(2, -1)
         unvisited = Tally(
             {"trajectory": trajectory - 1, "from": state}, np.zeros(len(state)), np.zeros(len(state))
         )
@@ -99,7 +103,7 @@ class Summaries:
         self, stays: Tally, edges: Tally, probability: Array, self_loops: bool
     ) -> dict[str, Array]:
         networks = []
-        for trajectory in range(EVERYONE, self.clustering.k):
+        for trajectory in range(EVERYONE, self._n_filled):
             nodes, own = stays["from"][stays["trajectory"] == trajectory], edges["trajectory"] == trajectory
             source, target = (np.searchsorted(nodes, edges[end][own]) for end in ("from", "to"))
             networks.append(centralities(source, target, probability[own], len(nodes), self_loops))

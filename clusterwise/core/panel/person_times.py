@@ -20,7 +20,7 @@ _OWN_VISITS = "Set gaps to close, to line people up by their own first, second..
 
 
 @dataclass(frozen=True)
-class Grid:
+class PersonTimes:
     ids: pl.Series
     """Everyone in the input, in the order in which they first appear."""
     people: Rows
@@ -43,7 +43,7 @@ def _number_people(table: Table, name: str) -> tuple[pl.Series, Array]:
     return ids, np.append(person_of_cell, np.int32(EMPTY))[cell_of_row]
 
 
-def empty_grid(n_people: int, n_times: int) -> Array:
+def empty_cells(n_people: int, n_times: int) -> Array:
     if n_people * n_times > MAX_CELLS or n_times > MAX_LENGTH:
         raise LimitError(
             f"{n_people:,} people at {n_times:,} times are past the limits of {MAX_LENGTH:,} times and "
@@ -53,7 +53,7 @@ def empty_grid(n_people: int, n_times: int) -> Array:
     return np.full((n_people, n_times), EMPTY, np.int32)
 
 
-def wide_grid(table: Table, data: DataOptions, rows: Rows, codes: Array) -> Grid:
+def wide_times(table: Table, data: DataOptions, rows: Rows, codes: Array) -> PersonTimes:
     ids = table.ids(data.id)
     named = ids.filter(rows.kept).drop_nulls()
     if named.n_unique() < len(named):
@@ -65,10 +65,10 @@ def wide_grid(table: Table, data: DataOptions, rows: Rows, codes: Array) -> Grid
             "data.id",
         )
     codes[~rows.kept] = EMPTY
-    return Grid(ids, rows, codes, list(data.sequence_columns or []), np.ones(len(ids), np.int64))
+    return PersonTimes(ids, rows, codes, list(data.sequence_columns or []), np.ones(len(ids), np.int64))
 
 
-def long_grid(table: Table, data: DataOptions, rows: Rows, codes: Array) -> Grid:
+def long_times(table: Table, data: DataOptions, rows: Rows, codes: Array) -> PersonTimes:
     if data.id is None or data.time is None:
         role = "id" if data.id is None else "time"
         raise InputError(
@@ -102,9 +102,9 @@ def long_grid(table: Table, data: DataOptions, rows: Rows, codes: Array) -> Grid
             f"mostly gaps. {_OWN_VISITS}",
             "data.gaps",
         )
-    cells = empty_grid(len(ids), int(position.max(initial=0)) + 1)
+    cells = empty_cells(len(ids), int(position.max(initial=0)) + 1)
     cells[person, position] = codes
-    return Grid(ids, people, cells, times, n_rows, skipped, warnings)
+    return PersonTimes(ids, people, cells, times, n_rows, skipped, warnings)
 
 
 def _positions(table: Table, data: DataOptions, time: str, chosen: Array) -> tuple[list[str], Array]:
