@@ -70,7 +70,7 @@ class Clustering:
     def item_figures(self) -> dict[str, Array]:
         """(m,) for each column that `observations` and `subjects` share."""
         probabilities = self.prediction.probabilities if self.fit.rule else None
-        columns = np.empty(0) if probabilities is None else probabilities.T
+        columns: Array = np.empty(0) if probabilities is None else probabilities.T
         figures = {f"probability_{number + 1}": column for number, column in enumerate(columns)}
         figures["distance"] = (self.prediction if self.fit.rule else self.medoids).distances
         if self.silhouettes is not None:

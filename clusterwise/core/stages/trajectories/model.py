@@ -49,7 +49,7 @@ class TrajectoryAssignment(Assignment):
 
 
 def trajectory_columns(found: Prediction, labels: list[str]) -> list[pl.Series]:
-    probabilities = np.empty(0) if found.probabilities is None else found.probabilities.T
+    probabilities: Array = np.empty(0) if found.probabilities is None else found.probabilities.T
     return [
         label_series("trajectory", found.labels, labels),
         *(pl.Series(f"{_PROBABILITY}{c + 1}", p, nan_to_null=True) for c, p in enumerate(probabilities)),
