@@ -15,6 +15,7 @@ from service.routes import (
     charts,
     console,
     datasets,
+    erasure,
     examples,
     health,
     hooks,
@@ -32,6 +33,7 @@ from service.routes import (
 _RESOURCES = (
     datasets,
     rows,
+    erasure,
     hooks,
     examples,
     jobs,

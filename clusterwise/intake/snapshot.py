@@ -1,25 +1,22 @@
 """One version of a dataset as plain bytes, which can be stored or passed to another process."""
 
 import io
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 from pydantic_core import from_json
 
+from clusterwise.core.numerics.threads import parallel_map
+from clusterwise.intake import journal
 from clusterwise.intake.describe import Description, describe
 from clusterwise.intake.options import Declared, ReadLimits, ReadOptions, Source
 from clusterwise.intake.preview import Preview, preview
 from clusterwise.intake.read import read_source, typed
-from clusterwise.intake.records import Cells, column_of
-from clusterwise.table.table import Table, as_typed
+from clusterwise.table.table import Table
 from clusterwise.types import Array
-
-Entry = tuple[int, Cells]
 
 
 @dataclass(frozen=True)
@@ -30,27 +27,49 @@ class Snapshot:
     parquet: bytes
     declared: str
     kept_preview: str | None = None
-    posted: list[tuple[int, str]] = field(default_factory=list)
-    """Positions and cells as JSON, oldest first."""
+    posted: list[tuple[int, int, str]] = field(default_factory=list)
+    """The latest entries, oldest first: the version, the position, and the cells as JSON."""
     erased: list[int] = field(default_factory=list)
+    segments: list[bytes] = field(default_factory=list)
+    """The entries before those, as Parquet, in order of position. They may be of later versions too."""
 
     def uploaded(self) -> pl.DataFrame:
         return pl.read_parquet(self.parquet) if self.parquet else pl.DataFrame()
 
-    def entries(self) -> list[Entry]:
-        return [(position, from_json(cells)) for position, cells in self.posted]
+    def recent(self) -> pl.DataFrame:
+        return journal.journal_of([(version, at, from_json(cells)) for version, at, cells in self.posted])
+
+    def _of_this_version(self, segment: bytes) -> pl.DataFrame:
+        entries, is_due = pl.read_parquet(segment), pl.col("version") <= self.version
+        return entries if (entries["version"] <= self.version).all() else journal.only(entries, is_due)
 
     def cells(self) -> pl.DataFrame:
-        entries = self.entries()
-        places = places_of(np.array([position for position, _ in entries], dtype=np.int64), self.erased)
-        cells = with_entries(
-            self.uploaded(), list(zip(places.tolist(), (c for _, c in entries), strict=True))
-        )
+        cells = self.uploaded()
+        if self.segments or self.posted:
+            older = parallel_map(
+                lambda segment: journal.latest(self._of_this_version(segment)), self.segments
+            )
+            entries = journal.latest(journal.joined([*older, self.recent()]))
+            places = places_of(entries["position"].to_numpy(), self.erased)
+            cells = journal.applied(cells, entries, pl.Series(places))
         # Columns may be declared before any row has them.
         awaited = [name for name in Declared.model_validate_json(self.declared).columns if name not in cells]
         return pl.DataFrame(
             [*cells, *(pl.Series(name, [None] * cells.height, pl.String) for name in awaited)]
         )
+
+    def compacted(self) -> dict[int, bytes]:
+        """The segments that change when the latest entries move into them, by number."""
+        number = pl.col("position") // journal.ROWS_PER_SEGMENT
+        recent = self.recent()
+        older = {
+            pl.scan_parquet(each).select(number.first()).collect().item(): each for each in self.segments
+        }
+        changed = {}
+        for touched in recent.select(number.unique()).to_series():
+            earlier = [pl.read_parquet(older[touched])] if touched in older else []
+            changed[touched] = to_segment(journal.joined([*earlier, journal.only(recent, number == touched)]))
+        return changed
 
     def table(self) -> Table:
         if self.kept_preview is None:
@@ -77,37 +96,17 @@ def positions_of(n_rows: int, erased: list[int]) -> Array:
     return np.setdiff1d(np.arange(n_rows + len(erased)), erased, assume_unique=True)[:n_rows]
 
 
-def with_entries(cells: pl.DataFrame, entries: list[Entry]) -> pl.DataFrame:
-    """Each entry writes its cells into the row at its place, which may be past the end."""
-    if not entries:
-        return cells
-    height = max(cells.height, max(place for place, _ in entries) + 1)
-    written: dict[str, dict[int, Any]] = defaultdict(dict, {name: {} for name in cells.columns})
-    for place, record in entries:
-        for name, cell in record.items():
-            written[name][place] = cell
-    columns = []
-    for name, by_place in written.items():
-        new = column_of(name, list(by_place.values()))
-        old, new = _one_type(cells[name] if name in cells else new.clear(), new)
-        column = old.extend_constant(None, height - len(old))
-        columns.append(column.scatter(list(by_place), new) if by_place else column)
-    return pl.DataFrame(columns)
-
-
-def _one_type(old: pl.Series, new: pl.Series) -> tuple[pl.Series, pl.Series]:
-    if old.dtype == new.dtype or new.is_null().all():
-        return old, new.cast(old.dtype)
-    if old.dtype.is_float() and new.dtype.is_numeric():
-        return old, new.cast(old.dtype)
-    return as_typed(old), as_typed(new)
-
-
 def to_parquet(cells: pl.DataFrame) -> bytes:
     if not cells.width:
         return b""
     out = io.BytesIO()
     cells.write_parquet(out, compression="zstd", compression_level=1, statistics=False)
+    return out.getvalue()
+
+
+def to_segment(entries: pl.DataFrame) -> bytes:
+    out = io.BytesIO()
+    entries.rechunk().write_parquet(out, compression="zstd", statistics=False)
     return out.getvalue()
 
 

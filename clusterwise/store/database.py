@@ -1,6 +1,7 @@
 """Connections to SQLite or PostgreSQL, and the migrations that run at start."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
@@ -30,7 +31,9 @@ MAX_VALUE_BYTES = 999_000_000
 """Just under SQLite's limit for a row, which is below PostgreSQL's."""
 
 _MIGRATION_LOCK = 0x636C7573
-_SQLITE_PRAGMAS = ("busy_timeout=60000", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+_BUSY_TIMEOUT = "busy_timeout=60000"
+_SQLITE_PRAGMAS = (_BUSY_TIMEOUT, "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+_CHECKPOINT_WAIT_MS = 250
 # hide_parameters keeps respondents' data out of exceptions, and so out of the logs.
 _ENGINE_OPTIONS: dict[str, Any] = {"hide_parameters": True, "pool_use_lifo": True}
 
@@ -84,6 +87,8 @@ class Database:
         self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
         # SQLite's own busy handler sleeps and polls, so this process's writers queue here instead.
         self._writer: AbstractContextManager[Any] = threading.RLock() if self.is_sqlite else nullcontext()
+        # An earlier process may have ended before it could clear the log.
+        self._log_holds_deleted = self.is_sqlite
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -103,6 +108,33 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def erasing(self) -> Iterator[Connection]:
+        """`write`, for deleting what people gave: afterwards SQLite's files no longer hold the bytes."""
+        with self.write() as connection:
+            yield connection
+        self._log_holds_deleted = self.is_sqlite
+        deadline = time.monotonic() + _CHECKPOINT_WAIT_MS / 1000
+        while not self.clear_log() and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    def clear_log(self) -> bool:
+        """Empty the write-ahead log of deleted pages. False while a reader, such as a backup, still needs them."""
+        if not self._log_holds_deleted:
+            return True
+        with self.engine.connect() as connection, self._writer:
+            # Truncating holds up every writer while it waits for readers, so first see if one lags.
+            _, n_pages, n_copied = connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()
+            if n_copied < n_pages:
+                return False
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={_CHECKPOINT_WAIT_MS}")
+            try:
+                is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+            finally:
+                connection.exec_driver_sql(f"PRAGMA {_BUSY_TIMEOUT}")
+            self._log_holds_deleted = bool(is_busy)
+            return not is_busy
+
     def migrate(self) -> None:
         """Bring the schema up to date. Processes that start together take turns."""
         from alembic import command
@@ -111,6 +143,7 @@ class Database:
 
         if self.is_sqlite:
             with FileLock(f"{self.engine.url.database}.lock"), self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA auto_vacuum=FULL")  # a new file shrinks when rows go
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
         with self.write() as connection:
             if not self.is_sqlite:

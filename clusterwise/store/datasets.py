@@ -12,6 +12,7 @@ from clusterwise.store.schema import (
     dataset_cells,
     dataset_keys,
     dataset_rows,
+    dataset_segments,
     dataset_versions,
     datasets,
     new_id,
@@ -99,13 +100,35 @@ def snapshot(connection: Connection, dataset_id: str, version: int | None = None
     cells = _found(
         connection.execute(select(dataset_cells).filter_by(dataset_id=dataset_id)).first(), dataset_id
     )
-    log = select(dataset_rows.c.position, dataset_rows.c.cells).filter_by(dataset_id=dataset_id)
-    log = log.where(dataset_rows.c.version <= version).order_by(
-        dataset_rows.c.version, dataset_rows.c.position
-    )
-    posted = [(position, entry) for position, entry in connection.execute(log)]
+    log = select(dataset_rows.c.version, dataset_rows.c.position, dataset_rows.c.cells)
+    log = log.filter_by(dataset_id=dataset_id).where(dataset_rows.c.version <= version)
+    posted = [tuple(entry) for entry in connection.execute(log.order_by("version", "position"))]
+    declared, kept = declarations(connection, dataset_id, version)
     return Snapshot(
-        version, cells.parquet, *declarations(connection, dataset_id, version), posted, cells.erased
+        version, cells.parquet, declared, kept, posted, cells.erased, segments(connection, dataset_id)
+    )
+
+
+def segments(connection: Connection, dataset_id: str) -> list[bytes]:
+    query = select(dataset_segments.c.parquet).filter_by(dataset_id=dataset_id)
+    return list(connection.scalars(query.order_by(dataset_segments.c.number)))
+
+
+def erased(connection: Connection, dataset_id: str) -> list[int]:
+    return connection.execute(select(dataset_cells.c.erased).filter_by(dataset_id=dataset_id)).scalar_one()
+
+
+def keep_preview(connection: Connection, dataset_id: str, version: int, preview: str) -> None:
+    """In place of earlier ones, which can be worked out again. The caller has seen that nobody was erased since."""
+    declared = declarations(connection, dataset_id, version)[0]
+    own = dataset_versions.c.dataset_id == dataset_id
+    earlier = select(dataset_versions).where(own, dataset_versions.c.version < version)
+    last = connection.execute(earlier.order_by(dataset_versions.c.version.desc()).limit(2)).all()
+    if len(last) == 2 and last[0].declared == last[1].declared:  # it is there only for its preview
+        connection.execute(dataset_versions.delete().where(own).filter_by(version=last[0].version))
+    declare(connection, dataset_id, version, declared, None)
+    connection.execute(
+        dataset_versions.update().where(own).filter_by(version=version).values(preview=preview)
     )
 
 
@@ -122,4 +145,9 @@ def correct(connection: Connection, dataset_id: str, basis: Snapshot, declared: 
 
 def drop_index(connection: Connection, dataset_id: str) -> None:
     connection.execute(dataset_keys.delete().filter_by(dataset_id=dataset_id))
-    update(connection, dataset_id, ledger=None)
+    set_ledger(connection, dataset_id, None)
+
+
+def set_ledger(connection: Connection, dataset_id: str, ledger: str | None) -> None:
+    """Indexing is no change to the dataset, so it does not put off its expiry."""
+    update(connection, dataset_id, ledger=ledger, updated_at=datasets.c.updated_at)

@@ -1,114 +1,205 @@
-"""Removing one respondent from every version of a dataset and from every result table."""
+"""Removing one respondent from every version of a dataset, and from every job on it.
 
-import io
+`planned` and `rewritten` work out what to store from bytes alone, so a subprocess can run them. `commit` stores
+it all in one short transaction.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, Row, select
 
+from clusterwise.analyses.erasure import Respondent, without
+from clusterwise.analyses.erasure.respondent import identifiers
 from clusterwise.errors import NotFoundError
-from clusterwise.intake.records import as_text
-from clusterwise.intake.snapshot import Snapshot, places_of, positions_of, to_parquet
-from clusterwise.store import datasets, results
+from clusterwise.intake import journal
+from clusterwise.intake.platforms import RESPONSE_ID
+from clusterwise.intake.snapshot import Snapshot, places_of, positions_of, to_parquet, to_segment
+from clusterwise.store import dataset_index, datasets, erased_responses, results
 from clusterwise.store import jobs as job_store
-from clusterwise.store.schema import dataset_cells, dataset_rows, dataset_versions, jobs, result_tables
+from clusterwise.store.results import Packed
+from clusterwise.store.schema import dataset_cells, dataset_rows, dataset_versions, jobs
+from clusterwise.table.cells import fold
 from clusterwise.table.table import Table, as_typed
 from clusterwise.types import Array
 
 
-def erase(connection: Connection, dataset_id: str, respondent: str, column: str | None) -> tuple[int, int]:
-    """The numbers of rows and of jobs changed. `column` holds the respondent's id; by default, the dataset's."""
-    dataset = datasets.lock(connection, dataset_id, against_jobs=True)
-    snapshot = datasets.snapshot(connection, dataset_id)
-    table, uploaded = snapshot.table(), snapshot.uploaded()
+@dataclass(frozen=True)
+class Plan:
+    """The dataset without the respondent."""
+
+    positions: list[int]
+    known_as: dict[str, set[str]]
+    response_ids: set[str]
+    parquet: bytes | None
+    """None if the upload stays as it is."""
+    segments: dict[int, bytes]
+
+
+@dataclass(frozen=True)
+class StoredJob:
+    row: dict[str, Any]
+    """The columns that may name a respondent."""
+    id_column: str | None
+    packed: Packed | None
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """What changes of one job."""
+
+    columns: dict[str, Any]
+    packed: Packed | None
+    held_rows: bool
+
+
+def planned(snapshot: Snapshot, respondent: str, column: str | None) -> Plan:
+    """`column` holds the respondent's id. By default that is the dataset's id, or else a platform's."""
+    table, uploaded, respondent = snapshot.table(), snapshot.uploaded(), respondent.strip()
     column = table.column(column, "column").name if column else table.usual("id")
-    places = _places(snapshot, table, uploaded, respondent.strip(), column)
-    if not len(places):
+    journals = [*map(pl.read_parquet, snapshot.segments), snapshot.recent()]
+
+    def cells_ever_in(name: str | None) -> pl.DataFrame:
+        """The positions and cells of a column, in any version."""
+        if name is None:
+            return pl.DataFrame(
+                {"position": positions_of(table.n_rows, snapshot.erased), "cell": table.ids(None)}
+            )
+        found = [pl.DataFrame(schema={"position": pl.Int64, "cell": pl.String})]
+        if name in uploaded:
+            at = positions_of(uploaded.height, snapshot.erased)
+            found.append(pl.DataFrame({"position": at, "cell": as_typed(uploaded[name])}))
+        for entries in journals:
+            if parts := journal.parts_by_name(entries.columns).get(name):
+                cells = as_typed(journal.column_from("cell", [entries[part] for part in parts]))
+                found.append(pl.DataFrame([entries["position"].cast(pl.Int64), cells]))
+        return pl.concat(found).with_columns(pl.col("cell").str.strip_chars().replace("", None)).drop_nulls()
+
+    def holders(cells: pl.DataFrame) -> list[int]:
+        return sorted(set(cells.filter(pl.col("cell") == respondent)["position"]))
+
+    responses = cells_ever_in(
+        next((name for name in table.given.columns if fold(name) == RESPONSE_ID), RESPONSE_ID)
+    )
+    positions = holders(cells_ever_in(column)) or (holders(responses) if column == table.usual("id") else [])
+    if not positions:
         where = f"{column} {respondent!r}" if column else f"the number {respondent!r}"
         raise NotFoundError(f"No row of this dataset has {where}.")
 
-    job_store.restart_active(connection, dataset_id)
-    all_jobs = connection.execute(select(jobs).filter_by(dataset_id=dataset_id).order_by(jobs.c.id)).all()
-    specs = {job.id: job.spec for job in all_jobs}
-    n_jobs = 0
-    for job in all_jobs:
-        id_column = (specs.get(job.source_id, job.spec).get("data") or {}).get("id")
-        ids = table.ids(id_column if id_column and id_column in table.cells else table.usual("id"))
-        n_jobs += _erase_from_job(connection, job, places, _only_at(ids, places))
-
-    positions = positions_of(table.n_rows, snapshot.erased)[places].tolist()
-    kept = {"erased": sorted(snapshot.erased + positions), "parquet": to_parquet(_without(uploaded, places))}
-    connection.execute(dataset_cells.update().filter_by(dataset_id=dataset_id).values(kept))
-    for position in {position for position, _ in snapshot.posted}.intersection(positions):
-        connection.execute(dataset_rows.delete().filter_by(dataset_id=dataset_id, position=position))
-    # Previews name straight-liners and quote cells.
-    connection.execute(dataset_versions.update().filter_by(dataset_id=dataset_id).values(preview=None))
-    datasets.update(connection, dataset_id, version=dataset.version + 1, n_rows=dataset.n_rows - len(places))
-    datasets.drop_index(connection, dataset_id)
-    return len(places), n_jobs
+    is_theirs = np.isin(np.arange(table.n_rows), _places(positions, snapshot))
+    known_as = identifiers(table, is_theirs, [column])
+    if column:
+        known_as[column].add(respondent)
+    in_upload, has_them = is_theirs[: uploaded.height], pl.col("position").is_in(positions)
+    segments = {}
+    for entries in journals[:-1]:
+        if (rest := journal.only(entries, ~has_them)).height < entries.height:
+            segments[entries["position"][0] // journal.ROWS_PER_SEGMENT] = (
+                to_segment(rest) if rest.height else b""
+            )
+    parquet = to_parquet(uploaded.filter(~in_upload)) if in_upload.any() else None
+    return Plan(positions, known_as, set(responses.filter(has_them)["cell"]), parquet, segments)
 
 
-def _places(
-    snapshot: Snapshot, table: Table, uploaded: pl.DataFrame, respondent: str, column: str | None
-) -> Array:
-    """The rows that are the respondent's, or were in an earlier version."""
-    places = (table.ids(column) == respondent).arg_true().to_list()
-    if column in uploaded.columns:
-        places += (as_typed(uploaded[column]).str.strip_chars() == respondent).arg_true().to_list()
-    posted = [
-        at
-        for at, cells in snapshot.entries()
-        if (as_text(cells.get(column or "")) or "").strip() == respondent
-    ]
-    return np.union1d(
-        np.array(places, np.int64),
-        places_of(np.array(posted if respondent else [], np.int64), snapshot.erased),
+def _places(positions: list[int], snapshot: Snapshot) -> Array:
+    return places_of(np.array(positions), snapshot.erased)
+
+
+def jobs_on(connection: Connection, dataset_id: str, lock: bool = False) -> Sequence[Row[Any]]:
+    query = select(jobs).filter_by(dataset_id=dataset_id, parent_id=None).order_by(jobs.c.id)
+    return connection.execute(query.with_for_update(key_share=True) if lock else query).all()
+
+
+def state_of(job: Row[Any]) -> tuple[Any, ...]:
+    """A rewrite holds for as long as this stays the same."""
+    return job.id, job.revision, job.finished_at
+
+
+def stored_job(connection: Connection, job: Row[Any]) -> StoredJob:
+    fitted = job_store.get(connection, job.source_id) if job.source_id else job
+    row = {name: getattr(job, name) for name in ("spec", "given_spec", "error")}
+    packed = results.load(connection, job.id) if job.status == "succeeded" else None
+    return StoredJob(row, (fitted.spec.get("data") or {}).get("id"), packed)
+
+
+def rewritten(snapshot: Snapshot, plan: Plan, stored: list[StoredJob]) -> list[Rewrite]:
+    """For jobs that read this version."""
+    table = snapshot.table()
+    return [_rewrite(job, table, _places(plan.positions, snapshot), plan) for job in stored]
+
+
+def _rewrite(job: StoredJob, table: Table, places: Array, plan: Plan) -> Rewrite:
+    by_default = table.usual("id") if job.id_column is None and "data" not in job.row["spec"] else None
+    respondent = Respondent.at(table, places, job.id_column or by_default, plan.known_as)
+    columns = {name: respondent.unlisted(job.row[name]) for name in ("spec", "given_spec")}
+    if (error := job.row["error"]) and respondent.unnamed(error) != error:  # it may quote their answers too
+        detail = "The cause named a respondent who has been erased."
+        columns["error"] = {"title": error["title"], "status": error["status"], "detail": detail}
+    columns = {name: value for name, value in columns.items() if value != job.row[name]}
+    if job.packed is None:
+        return Rewrite(columns, None, False)
+    before = job.packed.analysis()
+    after = without(before, respondent)
+    tables = {name: frame for name, frame in after.tables.items() if frame is not before.tables[name]}
+    models = {part: model.model_dump_json() for part, model in after.models.items()}
+    result = after.result.model_dump_json()
+    changes = Packed(
+        job.packed.result if result == before.result.model_dump_json() else result,
+        {name: results.to_parquet(frame) for name, frame in tables.items()},
+        {part: model for part, model in models.items() if model != before.models[part].model_dump_json()},
+    )
+    return Rewrite(
+        columns, changes, any(frame.height < before.tables[name].height for name, frame in tables.items())
     )
 
 
-def _is_at(n_rows: int, places: Array) -> pl.Series:
-    return pl.Series(np.isin(np.arange(n_rows), places))
+def is_current(connection: Connection, dataset_id: str, basis: Snapshot) -> bool:
+    """Whether the plan from `basis` still holds. It does if rows have only been posted since."""
+    datasets.lock(connection, dataset_id, against_jobs=True)
+    erased, segments = datasets.erased(connection, dataset_id), datasets.segments(connection, dataset_id)
+    return erased == basis.erased and segments == basis.segments
 
 
-def _without(frame: pl.DataFrame, places: Array) -> pl.DataFrame:
-    return frame.filter(~_is_at(frame.height, places)) if frame.width else frame
+def commit(connection: Connection, dataset_id: str, plan: Plan, rewrites: Mapping[str, Rewrite]) -> None:
+    dataset = datasets.lock(connection, dataset_id, against_jobs=True)
+    for job in jobs_on(connection, dataset_id):
+        rewrite = rewrites[job.id]
+        if rewrite.columns:
+            job_store.update(connection, job.id, **rewrite.columns)
+        if rewrite.packed:
+            results.replace(connection, job, rewrite.packed)
+    job_store.restart_active(connection, dataset_id)
+
+    response_ids = set(plan.response_ids)
+    for entry in dataset_index.entries_by(connection, dataset_id, "position", plan.positions):
+        # A response may have come to one of their rows since the plan was made.
+        response_ids |= {
+            str(cell) for name, cell in from_json(entry.cells).items() if cell and fold(name) == RESPONSE_ID
+        }
+        connection.execute(dataset_rows.delete().filter_by(dataset_id=dataset_id, position=entry.position))
+    erased_responses.add(connection, dataset, response_ids)
+    dataset_index.write_segments(connection, dataset_id, plan.segments)
+    cells: dict[str, Any] = {"erased": sorted(datasets.erased(connection, dataset_id) + plan.positions)}
+    if plan.parquet is not None:
+        cells["parquet"] = plan.parquet
+    connection.execute(dataset_cells.update().filter_by(dataset_id=dataset_id).values(cells))
+    _forget_in_versions(connection, dataset_id, plan)
+    n_rows = dataset.n_rows - len(plan.positions)
+    datasets.update(connection, dataset_id, version=dataset.version + 1, n_rows=n_rows)
+    datasets.drop_index(connection, dataset_id)
 
 
-def _only_at(ids: pl.Series, places: Array) -> set[str]:
-    """The ids that no other row has."""
-    here = _is_at(len(ids), places)
-    own = ids.filter(here).drop_nulls()
-    others = ids.filter(~here)
-    return set(own) - set(others.filter(others.is_in(own.implode())))
-
-
-def _erase_from_job(connection: Connection, job: Row[Any], places: Array, ids: set[str]) -> bool:
-    if job.error and any(repr(respondent) in job.error["detail"] for respondent in ids):
-        error = {**job.error, "detail": "The cause named a respondent who has been erased.", "errors": None}
-        connection.execute(jobs.update().filter_by(id=job.id).values(error=error))
-    if job.status != "succeeded":
-        return False
-    results.changed(connection, job.id)
-    changed = False
-    # Observations go first: they follow the dataset's rows, and say which ids the job gave to these.
-    for name in sorted(results.table_names(connection, job.id), key=lambda name: name != "observations"):
-        parquet = results.table(connection, job.id, name) or b""
-        if "id" not in pl.read_parquet_schema(io.BytesIO(parquet)):
-            continue
-        frame = pl.read_parquet(parquet)
-        if name == "observations":
-            ids, rest = _only_at(frame["id"], places), _without(frame, places)
-        else:
-            rest = frame.filter(~pl.col("id").is_in(list(ids)).fill_null(False))
-        if rest.height < frame.height:
-            rewrite = result_tables.update().filter_by(job_id=job.id, name=name)
-            connection.execute(rewrite.values(parquet=results.to_parquet(rest)))
-            changed = True
-    return changed
-
-
-def clear_journal(connection: Connection) -> None:
-    """SQLite's write-ahead log still holds the old pages. Call this outside a transaction."""
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+def _forget_in_versions(connection: Connection, dataset_id: str, plan: Plan) -> None:
+    """Previews name straight-liners and quote cells. An SPSS file may label each id with a name."""
+    for row in connection.execute(select(dataset_versions).filter_by(dataset_id=dataset_id)).all():
+        declared = from_json(row.declared)
+        for name, theirs in plan.known_as.items():
+            labels = declared["facts"].get(name, {}).get("value_labels", {})
+            for code in theirs & labels.keys():
+                del labels[code]
+        own = dataset_versions.update().filter_by(dataset_id=dataset_id, version=row.version)
+        connection.execute(own.values(preview=None, declared=to_json(declared).decode()))

@@ -37,7 +37,7 @@ def is_light(connection: Connection, dataset_id: str | None, data: datasets.Snap
     if data is None:
         return True
     size = connection.scalar(select(schema.datasets.c.decoded_bytes).filter_by(id=dataset_id))
-    return size is not None and size <= _MAX_LIGHT_BYTES and not data.posted
+    return size is not None and size <= _MAX_LIGHT_BYTES and not (data.posted or data.segments)
 
 
 def fetch(

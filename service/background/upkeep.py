@@ -14,7 +14,7 @@ from clusterwise import broker
 from clusterwise.settings import settings
 from clusterwise.store import queue, retention, transitions
 from clusterwise.store.database import database
-from service.background import webhooks
+from service.background import indexing, webhooks
 from service.background.watching import watcher
 from service.isolated import isolation
 
@@ -46,11 +46,11 @@ def _sweep() -> None:
 def _expire() -> None:
     deleted = 1
     while deleted:
-        with database().write() as connection:
+        with database().erasing() as connection:
             deleted = retention.expire(connection, settings().retention_days)
 
 
-async def _repeat(action: Callable[[], Awaitable[None]], pause: float) -> None:
+async def _repeat(action: Callable[[], Awaitable[object]], pause: float) -> None:
     while True:
         try:
             await action()
@@ -69,6 +69,8 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         _repeat(_wake_workers, 0),
         _repeat(partial(asyncio.to_thread, _sweep), 1),
         _repeat(partial(asyncio.to_thread, _expire), 60),
+        _repeat(partial(asyncio.to_thread, indexing.compact_due), 1),
+        _repeat(partial(asyncio.to_thread, database().clear_log), 1),
         _repeat(webhooks.WebhookSender().send_due, 0.25),
     ]
     tasks = [asyncio.create_task(loop) for loop in loops]

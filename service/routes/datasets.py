@@ -1,5 +1,6 @@
 """Uploading, previewing, correcting and deleting datasets."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -7,6 +8,7 @@ from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field, ValidationError, field_validator
+from sqlalchemy.exc import DBAPIError
 
 from clusterwise.intake.corrections import Correction, corrected
 from clusterwise.intake.options import Declared, ReadLimits, ReadOptions
@@ -80,10 +82,12 @@ def _shown(dataset_id: str, version: int | None = None) -> Dataset:
         version = version or row.version
         text, kept = datasets.declarations(connection, dataset_id, version)
         snapshot = None if kept else datasets.snapshot(connection, dataset_id, version)
-    declared, preview = (
-        Declared.model_validate_json(text),
-        Preview.model_validate_json(kept or isolated(preview_of, snapshot)),
-    )
+    if snapshot:
+        kept = isolated(preview_of, snapshot)
+        with suppress(DBAPIError), database().write() as connection:  # a full disk must not stop a read
+            if datasets.lock(connection, dataset_id).version == version:
+                datasets.keep_preview(connection, dataset_id, version, kept)
+    declared, preview = Declared.model_validate_json(text), Preview.model_validate_json(kept or "")
     n_rows = sum(column.n_valid + column.n_missing for column in preview.columns[:1])
     fields = {
         **row._mapping,
@@ -174,5 +178,5 @@ def correct_dataset(dataset_id: str, correction: Correction) -> Dataset:
 @router.delete("/datasets/{dataset_id}", status_code=204)
 def delete_dataset(dataset_id: str) -> None:
     """Delete the dataset with all that was derived from it: jobs, results, models and publishable keys."""
-    with database().write() as connection:
+    with database().erasing() as connection:
         datasets.delete(connection, dataset_id)

@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import Connection
 
 from clusterwise.errors import InputError
-from clusterwise.intake.platforms import RESPONSE_ID, Platform, response_of, typeform_signature
+from clusterwise.intake.platforms import Platform, response_of, typeform_signature
 from clusterwise.intake.posting import Post
 from clusterwise.intake.records import flatten
 from clusterwise.store import datasets
@@ -115,7 +115,7 @@ async def receive_response(
         response = response_of(platform, parse_json(body))
         if response is None:
             return Posted()
-        post = Post([flatten(response, read_limits())], caller.scope == "full", RESPONSE_ID)
+        post = Post([flatten(response, read_limits())], caller.scope == "publishable", is_hook=True)
         return post_records(dataset_id, post, model_id, caller, once, body)
 
     return await run_in_threadpool(store)

@@ -142,5 +142,5 @@ def cancel_job(job_id: str) -> Job:
 @router.delete("/jobs/{job_id}", status_code=204)
 def delete_job(job_id: str) -> None:
     """Stop the job, and delete it with its result, its models and the jobs that build on it."""
-    with database().write() as connection:
+    with database().erasing() as connection:
         jobs.delete(connection, job_id)

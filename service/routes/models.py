@@ -102,7 +102,7 @@ def rename_model(model_id: str, renaming: Renaming) -> StoredModel:
 @router.delete("/models/{model_id}", status_code=204)
 def delete_model(model_id: str) -> None:
     """Delete an imported model. A fitted one goes with its job."""
-    with database().write() as connection:
+    with database().erasing() as connection:
         models.delete(connection, model_id)
 
 

@@ -1,94 +1,88 @@
-"""A dataset's respondents: posting, reading and erasing them."""
+"""A dataset's respondents: posting and reading them."""
 
+import logging
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import Body, Query, Response
+from fastapi import Body, HTTPException, Query, Response
 from pydantic_core import to_json
 
 from clusterwise.core.stages.states.model import Assignment
 from clusterwise.core.stages.trajectories.model import TrajectoryAssignment
-from clusterwise.errors import ConflictError, InputError, LimitError
-from clusterwise.intake.posting import Index, Post, build_index
+from clusterwise.errors import ClusterwiseError, ConflictError, InputError, LimitError
+from clusterwise.intake.posting import Post
 from clusterwise.intake.records import flatten
 from clusterwise.intake.snapshot import Snapshot
 from clusterwise.settings import settings
-from clusterwise.store import datasets, datasets_rows, erasure, models
+from clusterwise.store import datasets, datasets_rows, models
 from clusterwise.store.database import database
 from clusterwise.types import Record
+from service.background import indexing
 from service.http.access import Access, Credentials, require_model
 from service.http.routing import Caller, Idempotency, Once, api_router
 from service.isolated.isolation import isolated
 from service.isolated.tables import TABLE_RESPONSES, TableView, View
 from service.routes.datasets import Version, read_limits
 
+log = logging.getLogger(__name__)
 router = api_router("datasets")
 
 ModelName = Annotated[str | None, Query(max_length=200, description="Also score each row with this model.")]
 
-_INDEX_ATTEMPTS = 10
+MAX_ATTEMPTS = 10
 
 
 class Posted(Record):
     added: int = 0
     updated: int = 0
     unchanged: int = 0
-    """Rows that repeat what was last posted under their key."""
+    """Rows that repeat what was posted under their key, and a platform's events that are out of date."""
     version: int | None = None
     n_rows: int | None = None
     """In the dataset. A publishable key is told neither this nor the version."""
     assignments: list[TrajectoryAssignment] | list[Assignment] | None = None
     """If a model was named."""
-
-
-class Erased(Record):
-    n_rows: int
-    n_jobs: int
-    """Finished jobs whose tables held the respondent."""
+    scoring_error: str | None = None
+    """Why there are no assignments, although a model was named. The rows are stored all the same."""
 
 
 def post_records(
     dataset_id: str, post: Post, model_id: str | None, caller: Credentials, once: Idempotency, body: bytes
 ) -> Posted:
-    """Scores first, so that a request that is refused stores nothing."""
-    assignments, index = None, None
-    if model_id:
-        with database().read() as connection:
-            model_id = require_model(connection, caller, model_id)
-            ledger = datasets_rows.kept_ledger(connection, dataset_id, post)
-        if ledger is None:
-            index = _index(dataset_id, post)
-            ledger = index.ledger
-        assignments = models.load(model_id).assign(post.records, ledger.columns_of(post))
-    receipt = _stored(dataset_id, post, once, body, index)
-    hidden = {"version": None, "n_rows": None} if caller.scope == "publishable" else {}
-    return Posted(**{**receipt, **hidden}, assignments=assignments)
+    """Stores first, and answers with success whatever becomes of the scoring: a platform would stop posting."""
+    posted = Posted(**_stored(dataset_id, post, once, body))
+    if post.is_public:
+        posted.version = posted.n_rows = None
+    try:
+        posted.assignments = _scored(dataset_id, post, model_id, caller) if model_id else None
+    except ClusterwiseError as error:
+        posted.scoring_error = error.message
+    except HTTPException as error:
+        posted.scoring_error = error.detail
+    except Exception:
+        log.exception("Stored rows could not be scored")
+        posted.scoring_error = "An internal error, worth reporting."
+    return posted
 
 
-def _index(dataset_id: str, post: Post) -> Index:
-    with database().read() as connection:
-        snapshot = datasets.snapshot(connection, dataset_id)
-    return (
-        isolated(build_index, snapshot, post)
-        if snapshot.parquet or snapshot.posted
-        else build_index(snapshot, post)
-    )
-
-
-def _stored(
-    dataset_id: str, post: Post, once: Idempotency, body: bytes, index: Index | None
-) -> datasets_rows.Receipt:
-    for _ in range(_INDEX_ATTEMPTS):
+def _stored(dataset_id: str, post: Post, once: Idempotency, body: bytes) -> datasets_rows.Receipt:
+    for _ in range(MAX_ATTEMPTS):
         try:
             with database().write() as connection:
                 return once(
-                    connection,
-                    body,
-                    partial(datasets_rows.add, connection, dataset_id, post, read_limits(), index),
+                    connection, body, partial(datasets_rows.add, connection, dataset_id, post, read_limits())
                 )
         except datasets_rows.NeedsIndexError:
-            index = _index(dataset_id, post)
+            indexing.ledger(dataset_id)
     raise ConflictError("The dataset keeps changing under this request. Nothing was stored; send it again.")
+
+
+def _scored(
+    dataset_id: str, post: Post, reference: str, caller: Credentials
+) -> list[TrajectoryAssignment] | list[Assignment]:
+    with database().read() as connection:
+        model_id = require_model(connection, caller, reference)
+    return models.load(model_id).assign(post.records, indexing.ledger(dataset_id).columns_of(post))
 
 
 @router.post("/datasets/{dataset_id}/rows")
@@ -122,13 +116,15 @@ def post_rows(
     records = [flatten(row, limits, number) for number, row in enumerate(rows, start=1)]
     if not records or not all(records):
         raise InputError("Send at least one row, and at least one answer in each.", "rows")
-    post = Post(records, may_overwrite=caller.scope == "full")
+    post = Post(records, is_public=caller.scope == "publishable")
     return post_records(dataset_id, post, model_id, caller, once, to_json(body))
 
 
 def _rendered(view: View, snapshot: Snapshot) -> bytes:
+    if view.format == "json":  # which needs no column to be typed
+        return view.render(snapshot.cells().lazy())
     table = snapshot.table()
-    return view.render(table.cells.lazy(), table)
+    return view.render(table.given.lazy(), table)
 
 
 @router.get("/datasets/{dataset_id}/rows", responses=TABLE_RESPONSES)
@@ -137,19 +133,3 @@ def get_rows(dataset_id: str, view: TableView, version: Version = None) -> Respo
     with database().read() as connection:
         snapshot = datasets.snapshot(connection, dataset_id, version)
     return view.response(isolated(_rendered, view, snapshot), "rows")
-
-
-@router.delete("/datasets/{dataset_id}/respondents/{respondent:path}")
-def erase_respondent(
-    dataset_id: str,
-    respondent: str,
-    column: Annotated[
-        str | None, Query(description="The column that holds the id; by default, the dataset's.")
-    ] = None,
-) -> Erased:
-    """Remove a respondent's rows from every version and every result table. Running jobs start again."""
-    with database().write() as connection:
-        n_rows, n_jobs = erasure.erase(connection, dataset_id, respondent, column)
-    with database().engine.connect() as connection:
-        erasure.clear_journal(connection)
-    return Erased(n_rows=n_rows, n_jobs=n_jobs)

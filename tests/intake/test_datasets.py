@@ -164,11 +164,34 @@ def test_every_row_of_a_large_upload_is_found_by_its_id(api):
     assert all(int(row["id"]) == int(row["x"]) for row in cells(api, dataset))
 
 
-def test_a_time_that_comes_later_joins_the_key(api):
-    dataset = empty(api)
-    for row in [{"id": "a", "x": 0}, {"id": "a", "week": 1, "x": 1}, {"id": "a", "week": 2, "x": 2}]:
+def test_a_date_that_comes_later_does_not_join_the_key(api):
+    dataset = api.upload("id,x\na,1\nb,2\n")
+    for row in [{"id": "a", "date": "2026-03-01"}, {"id": "a", "date": "2027-03-01"}, {"id": "b", "x": 3}]:
+        assert api.post(url(dataset, "/rows"), json=row).json()["updated"] == 1
+    assert [tuple(row.values()) for row in cells(api, dataset)] == [
+        ("a", "1", "2027-03-01"),
+        ("b", "3", None),
+    ]
+
+
+def test_an_id_that_comes_later_does_not_become_the_key(api):
+    dataset = api.upload("x\n1\n")
+    for row in [{"id": "a", "x": 2}, {"id": "a", "x": 3}, {"x": 4}]:
+        assert api.post(url(dataset, "/rows"), json=row).json()["added"] == 1
+
+
+@pytest.mark.parametrize(
+    ("mend", "kept"), [({"time": "week"}, [1, 2]), ({"columns": {"week": {"role": "metadata"}}}, [2])]
+)
+def test_a_second_week_overwrites_the_first_only_if_the_caller_says_so(api, mend, kept):
+    dataset, second = empty(api), {"id": "a", "week": 2, "x": 2}
+    for row in [{"id": "a", "x": 0}, {"id": "a", "week": 1, "x": 1}]:
         api.post(url(dataset, "/rows"), json=row).raise_for_status()
-    assert [row["x"] for row in cells(api, dataset)] == [0, 1, 2]
+    refusal = api.post(url(dataset, "/rows"), json=second)
+    assert (refusal.status_code, "`time` with 'week'" in refusal.json()["detail"]) == (409, True)
+    api.patch(url(dataset), json=mend).raise_for_status()
+    api.post(url(dataset, "/rows"), json=second).raise_for_status()
+    assert [row["x"] for row in cells(api, dataset)] == kept
 
 
 def test_posted_codes_and_words_share_the_uploaded_scale(api):

@@ -1,10 +1,22 @@
-"""One respondent leaves every version and every result table."""
+"""One respondent leaves every version, result, spec and model."""
 
+import sqlite3
+import time
+from contextlib import closing
+
+import numpy as np
 import polars as pl
+import pytest
 
 from clusterwise.intake.examples import EXAMPLES
+from tests.intake.posts import formbricks, hook_on, rows, send
+from tests.servers import until
 
 PERSON = "erase/me@example.org"
+
+
+def is_on_disk(server, text):
+    return any(text.encode() in file.read_bytes() for file in (server.folder / "data").glob("*.db*"))
 
 
 def test_a_respondent_is_gone_from_versions_tables_and_the_disk(api, server):
@@ -28,7 +40,7 @@ def test_a_respondent_is_gone_from_versions_tables_and_the_disk(api, server):
             assert (answer.status_code, PERSON in answer.text) == (200, False), name
     assert api.table(first, "observations", include="all").equals(before.filter(pl.col("student") != PERSON))
     assert api.table(first, "subjects").height == 39
-    assert not any(PERSON.encode() in file.read_bytes() for file in (server.folder / "data").glob("*.db*"))
+    until(lambda: not is_on_disk(server, PERSON), 10)
     assert api.delete(f"{path}/respondents/{PERSON}").status_code == 404
 
     api.post(f"{path}/rows", json=[{"student": "S003", "week": 1, "views": 1}, {"student": "new", "week": 1}])
@@ -49,8 +61,8 @@ def test_row_numbers_keep_naming_the_same_people(api):
     statuses = [api.delete(f"{path}/respondents/{number}").status_code for number in (2, 2, 5)]
     assert statuses == [200, 404, 200]
     for job in (earlier, api.run(spec)):
-        rows = api.table(job, "observations", include="all")
-        assert rows.select("id", "x").rows() == [("1", 1), ("3", 3), ("4", 20), ("6", 22)]
+        observed = api.table(job, "observations", include="all")
+        assert observed.select("id", "x").rows() == [("1", 1), ("3", 3), ("4", 20), ("6", 22)]
 
 
 def test_erasing_by_another_column_reaches_jobs_that_used_it(api):
@@ -69,3 +81,56 @@ def test_erasing_by_another_column_reaches_jobs_that_used_it(api):
     api.delete(f"/v1/datasets/{dataset['id']}/respondents/cy?column=who").raise_for_status()
     assert api.table(job, "subjects", include="all").select("id", "who").rows() == [("2", "bob"), ("4", "di")]
     assert set(api.table(job, "sequences")["id"]) == {"bob", "di"}
+
+
+def test_their_id_leaves_specs_models_errors_and_the_report(api, server):
+    person, rng = "person-007", np.random.default_rng(0)
+    ids = [f"person-{number:03}" for number in range(12)]
+    frame = pl.DataFrame({"id": np.repeat(ids, 4), "week": [1, 2, 3, 4] * 12, "a": rng.normal(size=48)})
+    dataset = api.upload(frame.with_columns(b=rng.normal(size=48)))
+    data = {"standardize": {"by": "id"}, "where": {"id": {"in": ids[1:]}}}
+    spec = {
+        "kind": "states",
+        "dataset_id": dataset["id"],
+        "evidence": "none",
+        "states": {"method": "kmeans", "k": 2},
+    }
+    job = api.run({**spec, "data": data})
+    without_them = api.run({**spec, "data": {"where": {"id": {"not_in": [person]}}}})
+    model = f"/v1/models/{api.result(job)['states']['model_id']}"
+    others = {"rows": [{"id": other, "a": 0.3, "b": -1} for other in (ids[1], ids[-1])]}
+    before = api.post(f"{model}/assign", json=others).json()
+    assert person in api.get(f"/v1/jobs/{job['id']}/report").text
+
+    api.delete(f"/v1/datasets/{dataset['id']}/respondents/{person}").raise_for_status()
+    assert api.post(f"{model}/assign", json=others).json() == before
+    assert api.job(job)["spec"]["data"]["where"]["id"]["in"] == [each for each in ids[1:] if each != person]
+    assert api.job(without_them)["given_spec"]["data"] == {"where": {"id": {"not_in": []}}}
+    assert person not in api.get(f"/v1/jobs/{job['id']}/report").text
+    until(lambda: not is_on_disk(server, person), 10)
+
+
+@pytest.mark.parametrize("upload", ["", "id,a\nx,1\n", "a\n1\n"])
+def test_a_redelivery_is_not_stored_but_a_new_response_is(api, upload):
+    hook = hook_on(api, upload)
+    n_before = len(rows(api, hook))
+    send(api, hook, "formbricks", formbricks("r1", id="ann", a=7))
+    api.delete(f"{hook['path']}/respondents/{'ann' if 'id' in upload else 'r1'}").raise_for_status()
+    again = send(api, hook, "formbricks", formbricks("r1", minute=5, finished=True, id="ann", a=7))
+    assert (again["unchanged"], again["n_rows"]) == (1, n_before)
+    assert send(api, hook, "formbricks", formbricks("r2", id="ann", a=8))["n_rows"] == n_before + 1
+
+
+@pytest.mark.parametrize("ending", ["/respondents/backed-up-person", ""])
+def test_deleting_during_a_backup_holds_up_no_writer_and_clears_the_log_after_it(api, server, ending):
+    path, other = (f"/v1/datasets/{api.post('/v1/datasets').json()['id']}" for _ in "12")
+    with closing(sqlite3.connect(server.folder / "data" / "clusterwise.db", isolation_level=None)) as backup:
+        api.post(f"{path}/rows", json={"id": "backed-up-person", "a": 1}).raise_for_status()
+        backup.execute("BEGIN")
+        backup.execute("SELECT count(*) FROM datasets").fetchall()
+        started = time.monotonic()
+        api.delete(path + ending).raise_for_status()
+        api.post(f"{other}/rows", json={"a": 1}).raise_for_status()
+        assert time.monotonic() - started < 30  # SQLite's own wait is 60 s
+        assert is_on_disk(server, "backed-up-person")
+    until(lambda: not is_on_disk(server, "backed-up-person"), 10)

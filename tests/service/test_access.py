@@ -86,7 +86,7 @@ def test_another_workspace_sees_and_uses_nothing(server, things, keys):
         posted = other.post(
             f"/v1/datasets/{own}/rows?model_id={things['model_id']}", json={"rows": [{"id": "a"}]}
         )
-        assert posted.status_code == 404
+        assert (posted.json()["assignments"], "no model" in posted.json()["scoring_error"]) == (None, True)
 
 
 def test_each_scope_can_do_its_own_work(server, api, things, keys):

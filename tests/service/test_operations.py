@@ -1,11 +1,12 @@
 import json
+import os
 import re
 import shlex
-import sqlite3
+import shutil
 import stat
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -118,14 +119,25 @@ def test_processes_that_start_together_migrate_once_to_the_declared_schema(datab
 
 
 def back_up_and_restore(database_url, tmp_path, request):
-    """The URL of a new database, restored from a backup of a running one."""
-    if database_url.startswith("sqlite"):
-        with closing(sqlite3.connect(tmp_path / "store.db")) as live:
-            live.execute("VACUUM INTO ?", [str(tmp_path / "backup.db")])
-        return f"sqlite:///{tmp_path / 'backup.db'}"
-    restored, dump = request.getfixturevalue("postgres").new_database(), tmp_path / "backup.dump"
-    subprocess.run([postgres_programs() / "pg_dump", "-Fc", "-f", dump, database_url], check=True)
-    subprocess.run([postgres_programs() / "pg_restore", "-d", restored, dump], check=True)
+    """The URL of a new database, restored from a backup that the manual's commands made of a running one."""
+    manual = (request.config.rootpath / "docs" / "operations.md").read_text().partition("## Backup")[2]
+    commands = manual.partition("```sh\n")[2].partition("```")[0].splitlines()
+    is_sqlite = database_url.startswith("sqlite")
+    if is_sqlite and not shutil.which("sqlite3"):
+        pytest.skip("the sqlite3 program is not installed")
+    script = "\n".join(
+        line for line in commands if not line.startswith("pg_dump" if is_sqlite else "sqlite3")
+    )
+    script = script.replace("~/.local/share/clusterwise/clusterwise.db", "store.db")
+    path = f"{postgres_programs()}:{os.environ['PATH']}"
+    env = environment(database_url=database_url) | {"PATH": path}
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=env, umask=0o022, check=True)
+    backup = tmp_path / ("backup.db" if is_sqlite else "backup.dump")
+    assert backup.stat().st_mode & 0o077 == 0
+    if is_sqlite:
+        return f"sqlite:///{backup}"
+    restored = request.getfixturevalue("postgres").new_database()
+    subprocess.run([postgres_programs() / "pg_restore", "-d", restored, backup], check=True)
     return restored
 
 

@@ -1,0 +1,59 @@
+"""A dataset's row keys, sorted into small pages, so that a post finds its row without reading the dataset."""
+
+import hashlib
+import itertools
+import zlib
+from typing import NamedTuple
+
+import polars as pl
+from pydantic_core import from_json, to_json
+
+_KEYS_PER_PAGE = 1024
+MAX_KEY_LENGTH = 100
+
+
+class Found(NamedTuple):
+    position: int
+    """Of the last row with the key."""
+    is_shared: bool
+    """Whether other rows have it too."""
+    has_response: bool
+    """Whether a platform's response is already in such a row."""
+
+
+def shortened(key: str) -> str:
+    """A database's index cannot hold a key of any length."""
+    return (
+        key if len(key) <= MAX_KEY_LENGTH else "#" + hashlib.blake2b(key.encode(), digest_size=16).hexdigest()
+    )
+
+
+def pages_of(rows: pl.DataFrame) -> list[tuple[bytes, bytes]]:
+    """The first key of each page, and the page. `rows` has `key`, `position` and `has_response`."""
+    is_long = rows["key"].str.len_chars() > MAX_KEY_LENGTH
+    if is_long.any():
+        short = [shortened(key) for key in rows["key"].filter(is_long)]
+        rows = rows.with_columns(rows["key"].scatter(is_long.arg_true(), short))
+    packed = pl.col("position").max().cast(pl.Int64) * 4 + (pl.len() > 1) * 2 + pl.col("has_response").any()
+    keys = rows.drop_nulls("key").group_by("key").agg(packed.alias("packed")).sort("key")
+    # Ids mostly rise with the rows, so the steps between positions compress to nearly nothing.
+    return [
+        (
+            page["key"][0].encode(),
+            zlib.compress(
+                to_json([page["key"].to_list(), page["packed"].diff().fill_null(page["packed"][0]).to_list()])
+            ),
+        )
+        for page in keys.iter_slices(_KEYS_PER_PAGE)
+    ]
+
+
+class Page:
+    def __init__(self, stored: bytes) -> None:
+        keys, steps = from_json(zlib.decompress(stored))
+        self._packed = dict(zip(keys, itertools.accumulate(steps), strict=True))
+        self.last_key: str = keys[-1]
+
+    def find(self, key: str) -> Found | None:
+        packed = self._packed.get(key)
+        return None if packed is None else Found(packed >> 2, bool(packed & 2), bool(packed & 1))

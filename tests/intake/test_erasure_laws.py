@@ -1,0 +1,145 @@
+"""Whatever the method, nothing that a job keeps is the erased respondent's, and the others keep their clusters."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import clusterwise
+from clusterwise.analyses.erasure import Respondent, without
+from clusterwise.core.methods.catalogue import catalogue
+from clusterwise.core.prepare.variables import TableCells
+from clusterwise.intake.frames import table_from_frame
+from clusterwise.intake.options import ReadOptions
+
+STATE_METHODS = {entry.name: entry for entry in catalogue() if entry.stage == "states"}
+VARIABLES = ["a", "b", "c"]
+
+
+def people(n=60):
+    rng = np.random.default_rng(3)
+    values = rng.normal(size=(n, 3)) + (np.arange(n) % 2 * 8)[:, None]
+    return pl.DataFrame(
+        {"id": [f"person-{row:02}" for row in range(n)], **dict(zip(VARIABLES, values.T, strict=True))}
+    )
+
+
+def erased(run, places):
+    respondent = Respondent.at(run.inputs.table, np.array(places), run.spec.data.id, {})
+    return type(run)(**vars(run) | {"analysis": without(run.analysis, respondent)})
+
+
+def everything(run):
+    """All that is stored, as JSON."""
+    documents = [part.model_dump(mode="json") for part in (run.result, *run.models.values())]
+    return [*documents, *(table.to_dicts() for table in run.tables.values())]
+
+
+def numbers(document):
+    if isinstance(document, dict | list):
+        return [
+            n
+            for part in (document.values() if isinstance(document, dict) else document)
+            for n in numbers(part)
+        ]
+    return [document] if isinstance(document, float) else []
+
+
+def holds_answers(run, original, row):
+    """Whether two of the row's answers are found, in original units or as the method saw them."""
+    kept = np.array(numbers(everything(run)))
+    forms = original.models["states"].preparation.read(TableCells(original.inputs.table))
+    return any(
+        sum(np.isclose(kept, value, rtol=2e-7, atol=0).any() for value in form[row]) >= 2 for form in forms
+    )
+
+
+@pytest.mark.parametrize("method", sorted(STATE_METHODS.keys() - {"lca"}))
+def test_a_medoid_gives_way_to_the_nearest_member(method):
+    frame = people()
+    if method == "hmm":
+        frame = frame.with_columns(
+            id=pl.format("person-{}", pl.int_range(60) // 3), week=pl.int_range(60) % 3
+        )
+    options = {"method": method} | ({} if STATE_METHODS[method].finds_k else {"k": 2})
+    run = clusterwise.analyze(
+        frame, {"data": {"variables": VARIABLES}, "states": options, "evidence": "none"}
+    )
+    observed = run.tables["observations"]
+    row = observed["is_medoid"].arg_true()[0]
+    person, state = observed.row(row, named=True)["id"], observed["state"][row]
+    theirs = (frame["id"] == person).to_numpy()
+    after = erased(run, np.flatnonzero(theirs))
+
+    assert holds_answers(run, run, row) and not holds_answers(after, run, row)
+    assert json.dumps(person) not in json.dumps(everything(after))
+    values = frame.select(VARIABLES).to_numpy()
+    gaps = np.linalg.norm((values - values[row]) / values.std(axis=0), axis=1)
+    nearest = np.where((observed["state"] == state).to_numpy() & ~theirs, gaps, np.inf).argmin()
+    is_state = pl.col("state") == state
+    assert after.tables["profiles"].filter(is_state)["medoid"].to_list() == pytest.approx(values[nearest])
+    assert after.tables["observations"].filter(is_state, "is_medoid")["id"].to_list() == [
+        frame["id"][int(nearest)]
+    ]
+    others = frame.filter(~theirs).to_dicts()
+    old, new = (
+        [each.state for each in model.assign(others)]
+        for model in (run.models["states"], after.models["states"])
+    )
+    assert np.mean(np.equal(old, new)) > 0.95
+
+
+@pytest.mark.parametrize("method", ["kmeans", "pam", "average"])
+def test_a_cluster_of_one_keeps_none_of_their_answers(method):
+    frame = pl.concat([people(), pl.DataFrame({"id": "outlier", "a": 71.37, "b": -55.21, "c": 93.77})])
+    run = clusterwise.analyze(frame, {"states": {"method": method, "k": 3}, "evidence": "none"})
+    assert 1 in run.result.states.sizes
+    after = erased(run, [60])
+    assert holds_answers(run, run, 60) and not holds_answers(after, run, 60)
+    assigned = after.models["states"].assign(people().to_dicts())
+    assert [each.state for each in assigned] == after.tables["observations"]["state"].to_list()
+    assert all(after.chart(name) for name in after.charts())
+
+
+def test_a_row_with_a_blank_id_leaves_the_charts():
+    frame = people(200).with_columns(id=pl.when(pl.int_range(200) >= 2).then("id"))
+    run = clusterwise.analyze(frame, {"states": {"method": "kmeans", "k": 2}})
+    after = erased(run, [1])
+    assert not holds_answers(after, run, 1) and holds_answers(after, run, 0)
+    unnamed = (pl.col("source") == "data") & pl.col("id").is_null()
+    assert [each.tables["twin_sample"].filter(unnamed).height for each in (run, after)] == [2, 1]
+
+
+@pytest.mark.parametrize("method", ["pam", "ward.D2"])
+def test_a_sequence_leaves_the_medoids_and_a_trajectory_of_one(method):
+    courses = {
+        "p-mid": "AAAAAA",
+        "p-1": "AAAAAB",
+        "p-2": "BAAAAB",
+        "p-3": "AABAAA",
+        "p-4": "ABAAAA",
+        "p-odd": "CCCCCC",
+    }
+    frame = pl.DataFrame(
+        [{"id": who, **{f"t{t}": s for t, s in enumerate(course)}} for who, course in courses.items()]
+    )
+    options = {"method": method, "k": 2, "dissimilarity": "hamming"}
+    data = {"sequence_columns": frame.columns[1:]}
+    run = clusterwise.analyze(
+        frame, {"kind": "trajectories", "data": data, "trajectories": options, "evidence": "none"}
+    )
+    assert ["".join(each.medoid) for each in run.result.trajectories.descriptions] == ["AAAAAA", "CCCCCC"]
+    after = erased(run, [0, 5])
+    assert ["".join(each.medoid) for each in after.result.trajectories.descriptions] == ["AAAAAB", ""]
+    model = after.models["trajectories"]
+    assert not {(0,) * 6, (2,) * 6} & set(map(tuple, [*model.medoids, *model.rule.prototypes]))
+    assert after.tables["distribution"]["trajectory"].drop_nulls().unique().to_list() == ["Trajectory 1"]
+    assert after.tables["subjects"]["distance"].to_list() == [0, 1, 2, 2]
+    assert not any(who in json.dumps(everything(after)) + after.report() for who in ("p-mid", "p-odd"))
+
+
+def test_text_that_named_them_no_longer_does():
+    respondent = Respondent.at(table_from_frame(people(), ReadOptions()), np.array([7]), "id", {})
+    warning = {"warnings": ["A tiny cluster holds 'person-07', 'person-070'."]}
+    assert respondent.unnamed(warning) == {"warnings": ["A tiny cluster holds (erased), 'person-070'."]}
