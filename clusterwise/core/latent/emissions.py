@@ -93,12 +93,18 @@ class Emissions:
             covariances = covariances.diagonal(axis1=1, axis2=2)[..., None]
         return self._part_at(Parameters(shares, means - self.data.centre, covariances, probabilities))
 
+    def straightened(self, k: int, parts: Array) -> Array:
+        """With the nearest orthonormal axes, as extrapolation bends them."""
+        statistics, axes = self.split(k, parts)
+        if not axes.size:
+            return parts
+        left, _, right = np.linalg.svd(axes)
+        return self.joined(statistics, left @ right)
+
     def _estimated(self, k: int, part: Array) -> tuple[bool, Estimated]:
-        statistics, axes = self.split(k, part)
-        if axes.size:  # extrapolation bends them
-            left, _, right = np.linalg.svd(axes)
-            axes = left @ right
-        return estimate(self.family, statistics, axes, np.empty((k, 0)))
+        if len(part) > self.n_statistics(k):
+            part = self.straightened(k, part)
+        return estimate(self.family, *self.split(k, part), np.empty((k, 0)))
 
     def parameters(self, k: int, part: Array) -> Parameters:
         model = self._estimated(k, part)[1]

@@ -67,24 +67,23 @@ class Membership:
         return self._pattern_log_priors(k, part)[self._distinct[1]]
 
     def expected_totals(self, k: int, part: Array) -> Array:
-        """(k, 1 + p) Σ w π x: the statistics whose M-step gives `part`."""
+        """(k, 1 + p) Σ w π x: the totals for which `part` is best."""
         return (self.patterns.design * self.patterns.weights @ np.exp(self._pattern_log_priors(k, part))).T
 
     def shares(self, k: int, part: Array) -> Array:
         return self.expected_totals(k, part)[:, 0] / self.weights.sum()
 
     def statistics(self, k: int, part: Array, posteriors: Array, by_unit: bool = False) -> Array:
-        """(1 or units, size) from unweighted posteriors."""
-        if not by_unit:
-            return ((posteriors[:, 1:] * self.weights[:, None]).T @ self.design).reshape(1, -1)
-        # A unit counts on both sides of Σ w z x = Σ w π x, so its own pull is (z − π) x.
-        surplus = posteriors - np.exp(self.log_priors(k, part))
-        own = surplus[:, :, None] * self.design[:, None] + self.expected_totals(k, part) / self.weights.sum()
-        return own[:, 1:].reshape(len(own), -1) * self.weights[:, None]
+        """(1 or units, size) the gradient Σ w (z − π) x, from unweighted posteriors z."""
+        surplus = (posteriors - np.exp(self.log_priors(k, part)))[:, 1:] * self.weights[:, None]
+        if by_unit:
+            return (surplus[:, :, None] * self.design[:, None]).reshape(len(surplus), -1)
+        return (surplus.T @ self.design).reshape(1, -1)
 
     def m_step(self, k: int, statistics: Array, part: Array) -> Array:
         coefficients = self.matrices(k, part)
-        improve_logit(self.patterns, self.matrices(k, statistics), coefficients)
+        totals = np.ascontiguousarray(self.expected_totals(k, part) + self.matrices(k, statistics))
+        improve_logit(self.patterns, totals, coefficients)
         return coefficients[1:].ravel()
 
     def coefficients(self, k: int, part: Array) -> Array:

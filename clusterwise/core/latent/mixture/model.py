@@ -54,6 +54,11 @@ class FiniteMixture(LatentModel):
             self.membership.n_parameters(k) if self.membership else k - 1
         )
 
+    def positive(self, k: int) -> Array:
+        return np.append(
+            self.emissions.positive(k), np.zeros(self.membership.size(k) if self.membership else 0, bool)
+        )
+
     def parts(self, k: int, thetas: Array) -> tuple[Array, Array]:
         """The emissions' and the membership's."""
         end = self.emissions.size(k)
@@ -143,6 +148,12 @@ class FiniteMixture(LatentModel):
             coefficients[:, 1:].reshape(len(thetas), -1),
         )
         return np.hstack([own, regressions]), log_likelihoods, steps
+
+    def em_steps(self, k: int, thetas: Array) -> tuple[Array, Array]:
+        own, regressions = self.parts(k, thetas)
+        thetas = np.hstack([self.emissions.straightened(k, own), regressions])
+        stepped, log_likelihoods, _ = self.run_em(k, thetas, plain=0, limit=1, tolerance=0)
+        return log_likelihoods, stepped
 
     @property
     def screening_size(self) -> int:

@@ -1,0 +1,149 @@
+"""Standard errors for any latent model, from its EM step alone.
+
+The estimate is a fixed point θ = M(Σ w s(θ), θ), where s is a unit's expected statistics. With J the Jacobian of
+that whole step (Meng and Rubin, 1991), a unit moves θ by its influence
+
+    w (I − J)⁻¹ M′ (s − mean s)
+
+and the covariance is the sum of the squared influences of whatever is independent. This is the sandwich estimate
+(White, 1982), so it holds with weights and with several rows a person, and needs no list of free parameters.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from clusterwise.core.latent.model import LatentModel
+from clusterwise.core.numerics.threads import spans
+from clusterwise.types import Array
+
+MAX_SIZE = 2000
+"""Of the entries of theta that vary. The time grows with its cube."""
+MAX_CELLS_AT_ONCE = 1_000_000
+NUDGE = 1e-6
+MIN_POSITIVE = 1e-4
+"""A probability that n cannot lift above this is held at its boundary. Its nudge is no smaller than this one's."""
+FLAT = 1e5
+"""An influence that (I − J)⁻¹ magnifies this much lies along a ridge of the likelihood."""
+
+
+@dataclass(frozen=True)
+class Members:
+    """The rows or people behind a model's units, which merge equal ones."""
+
+    units: Array
+    """(members,) each one's unit."""
+    weights: Array
+    """(members,) on any scale."""
+    persons: Array | None = None
+    """(members,) whose each is, where a person has several."""
+
+    def loadings(self, model: LatentModel) -> tuple[sparse.csr_array, int]:
+        """(groups, units) how much of each unit an independent group holds; and how many people there are."""
+        weights = self.weights * (model.weights.sum() / self.weights.sum())
+        if self.persons is not None:
+            people, groups = np.unique(self.persons, return_inverse=True)
+            shape = len(people), len(model.weights)
+            return sparse.csr_array((weights, (groups, self.units)), shape), len(people)
+        # Equal members add up in squares, so they can share a row.
+        roots = np.sqrt(np.bincount(self.units, weights**2, len(model.weights)))
+        return sparse.diags_array(roots, format="csr"), len(weights)
+
+
+def jacobian(function: Callable[[Array], Array], at: Array, scales: Array) -> Array:
+    """(outputs, inputs with a scale) by forward differences. `function` takes and gives a row for each point."""
+    live = np.flatnonzero(scales)
+    points = np.tile(at, (len(live) + 1, 1))
+    points[np.arange(1, len(points)), live] += NUDGE * scales[live]
+    with np.errstate(all="ignore"):
+        values = function(points)
+        return (values[1:] - values[0]).T / (NUDGE * scales[live])
+
+
+@dataclass(frozen=True)
+class Sandwich:
+    theta: Array
+    scales: Array
+    """(size,) how much each entry of theta varies between units; 0 for one that is fixed."""
+    bread: Array
+    """(varying entries, S) (I − J)⁻¹ M′."""
+    meat: Array
+    """(S, S) the covariance of the summed statistics."""
+    n_people: int
+
+    @classmethod
+    def of(
+        cls, model: LatentModel, k: int, theta: Array, members: Members | None = None
+    ) -> "Sandwich | None":
+        """None if the model is too large, or its likelihood is flat in some direction. Without `members`, a
+        unit's weight counts equal units."""
+        theta = model.em_steps(k, theta[None])[1][
+            0
+        ]  # from a theta that stands for the optimum, to the fixed point
+        if np.count_nonzero(theta) > MAX_SIZE:
+            return None
+        n, totals = model.weights.sum(), model.e_step(k, theta)[1][0]
+        loadings, n_people = (
+            members.loadings(model)
+            if members
+            else (sparse.diags_array(np.sqrt(model.weights), format="csr"), round(n))
+        )
+        meat = np.zeros((len(totals), len(totals)))
+        for pulls in _group_statistics(model, k, theta, loadings, totals / n):
+            meat += pulls.T @ pulls
+        meat *= n_people / max(n_people - 1, 1)
+
+        spreads = np.maximum(np.sqrt(n * meat.diagonal()), np.abs(totals))
+        m_slopes = np.zeros((len(theta), len(totals)))
+        m_slopes[:, spreads > 0] = jacobian(
+            lambda points: np.array([model.m_step(k, point, theta) for point in points]), totals, spreads
+        )
+        scales = np.maximum(np.sqrt(m_slopes**2 @ meat.diagonal() * n), np.abs(theta))
+        if (positive := model.positive(k)) is not None:
+            bounded = np.where(theta * n < MIN_POSITIVE, 0, np.maximum(scales, MIN_POSITIVE))
+            scales = np.where(positive & (scales < MIN_POSITIVE), bounded, scales)
+        live = scales > 0
+        em_slopes = jacobian(lambda points: model.em_steps(k, points)[1], theta, scales)[live]
+        own = scales[live, None]
+        try:
+            magnifier = np.linalg.inv(np.eye(len(own)) - em_slopes * own.T / own)
+        except np.linalg.LinAlgError:
+            return None
+        if not np.abs(magnifier).max(initial=0) < FLAT:
+            return None
+        return cls(theta, scales, own * (magnifier @ (m_slopes[live] / own)), meat, n_people)
+
+    def errors(self, quantities: Callable[[Array], Array]) -> Array:
+        """Of the values that `quantities` gives for a theta, by the delta method."""
+        slopes = (
+            jacobian(lambda points: np.array(list(map(quantities, points))), self.theta, self.scales)
+            @ self.bread
+        )
+        return np.sqrt(np.einsum("qs,qs->q", slopes @ self.meat, slopes).clip(0))
+
+
+def _group_statistics(
+    model: LatentModel, k: int, theta: Array, loadings: sparse.csr_array, mean: Array
+) -> Iterator[Array]:
+    """Each group's Σ w (s − mean s), some groups at a time."""
+    n_groups = loadings.shape[0]
+    for groups in spans(n_groups, 1 + MAX_CELLS_AT_ONCE * n_groups // (len(mean) * loadings.nnz)):
+        held = loadings[groups]
+        units, places = np.unique(held.indices, return_inverse=True)
+        statistics = model.subset(units, np.ones(len(units))).e_step(k, theta, by_unit=True)[1]
+        statistics -= mean
+        yield sparse.csr_array((held.data, places, held.indptr), (held.shape[0], len(units))) @ statistics
+
+
+def influence(model: LatentModel, k: int, theta: Array) -> Array | None:
+    """(units, size) how far each unit, with its weight, moves theta. None where there are no standard errors."""
+    sandwich = Sandwich.of(model, k, theta)
+    if sandwich is None:
+        return None
+    statistics = model.e_step(k, sandwich.theta, by_unit=True)[1]
+    statistics -= np.outer(model.weights / model.weights.sum(), statistics.sum(axis=0))
+    pulls = np.zeros((len(statistics), len(theta)))
+    pulls[:, sandwich.scales > 0] = statistics @ sandwich.bread.T
+    return pulls
