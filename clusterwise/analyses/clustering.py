@@ -8,7 +8,8 @@ from clusterwise.analyses.base import Inputs, Limits, Part, Spec
 from clusterwise.analyses.pipeline import analyze_stages, check_sources, resolve_data
 from clusterwise.analyses.proximity import distance_table
 from clusterwise.core.evidence.results import EvidenceLevel
-from clusterwise.core.methods.catalogue import StatesOptions, TrajectoryOptions
+from clusterwise.core.methods.auto.method import Auto
+from clusterwise.core.methods.catalogue import LpaByDefault, StatesOptions, TrajectoryOptions
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.options import DataOptions
@@ -64,7 +65,7 @@ class StatesSpec(ClusteringSpec):
     title = "Cluster analysis"
 
     kind: Literal["states"]
-    states: StatesOptions = Lpa()
+    states: StatesOptions = Auto()
 
     @model_validator(mode="after")
     def _check_data(self) -> Self:
@@ -87,7 +88,7 @@ class TrajectoriesSpec(ClusteringSpec):
     title = "Trajectory analysis"
 
     kind: Literal["trajectories"]
-    states: StatesOptions | None = None
+    states: LpaByDefault | None = None
     """By default `lpa`; left out where the data holds the states."""
     trajectories: TrajectoryOptions = {"method": "pam"}  # type: ignore[assignment]
 

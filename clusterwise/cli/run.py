@@ -31,7 +31,9 @@ def run(
     ] = None,
     kind: Annotated[str | None, _option("states (the default), trajectories or selection.", "KIND")] = None,
     variables: Annotated[str | None, _option("By default, every numeric answer.", "A,B")] = None,
-    method: Annotated[str | None, _option("For states: lpa, lca, kmeans, pam, ward.D2...", "NAME")] = None,
+    method: Annotated[
+        str | None, _option("For states: auto, lpa, lca, kmeans, pam, ward.D2...", "NAME")
+    ] = None,
     model: Annotated[str | None, _option("For lpa: EEI, VVV...", "CODE")] = None,
     distance: Annotated[str | None, _option("euclidean, manhattan, gower...", "NAME")] = None,
     k: Annotated[

@@ -18,7 +18,7 @@ OPTIONS += [{"method": "pam", "k": 3, "distance": distance} for distance in ("go
 every_method = pytest.mark.parametrize(
     "options", OPTIONS, ids=lambda options: "-".join(map(str, options.values()))
 )
-SELF_SCORING = ("lpa", "lca", "kmeans", "pam", "hierarchical_kmeans")
+SELF_SCORING = ("auto", "lpa", "lca", "kmeans", "pam", "hierarchical_kmeans")
 
 
 def tied_rows(seed, n=150):
@@ -39,7 +39,7 @@ def test_row_order_and_thread_count_change_nothing(options, seed, monkeypatch):
     assert shuffled.tables["profiles"].equals(plain.tables["profiles"])
 
 
-@pytest.mark.parametrize("method", ["lpa", "kmeans", "pam"])
+@pytest.mark.parametrize("method", ["auto", "lpa", "kmeans", "pam"])
 def test_order_and_threads_change_nothing_where_samples_are_drawn(method, monkeypatch):
     frame, order = frame_of(groups(3, 12_000)[0]), np.random.default_rng(0).permutation(12_000)
     monkeypatch.setenv("CLUSTERWISE_THREADS", "1")

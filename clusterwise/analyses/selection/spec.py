@@ -14,7 +14,7 @@ from clusterwise.analyses.selection.grid import Grid, GridRow
 from clusterwise.analyses.selection.result import SelectionResult
 from clusterwise.core.distances.catalogue import SETTING_USERS
 from clusterwise.core.methods.base import PanelMethod
-from clusterwise.core.methods.catalogue import DEFAULT_GRIDS, StatesOptions, TrajectoryOptions, methods_of
+from clusterwise.core.methods.catalogue import DEFAULT_GRIDS, LpaByDefault, TrajectoryOptions, methods_of
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.choices import with_roles
@@ -61,7 +61,7 @@ class SelectionSpec(DatasetSpec):
     result_type = SelectionResult
 
     kind: Literal["selection"]
-    states: Annotated[list[StatesOptions], Field(min_length=1), BeforeValidator(_listed)] | None = None
+    states: Annotated[list[LpaByDefault], Field(min_length=1), BeforeValidator(_listed)] | None = None
     """The options to compare. With `trajectories`, the one way to make the states."""
     trajectories: Annotated[list[TrajectoryOptions], Field(min_length=1), BeforeValidator(_listed)] | None = (
         None

@@ -90,6 +90,8 @@ def _prefers_several(clustering: Clustering) -> bool | None:
     method, criterion = clustering.method, criterion_of(clustering.method)
     if method.finds_k:
         return clustering.k > 1
+    if criterion == "merit" and clustering.chosen.fit:
+        return clustering.chosen.fit.min_separation is not None
     single = next((candidate.fit for candidate in clustering.candidates if candidate.k == 1), None)
     if single is None or len(clustering.candidates) < 2 or criterion not in get_args(InformationCriterion):
         return None

@@ -12,8 +12,8 @@ from clusterwise.analyses.simulation.result import SimulationResult
 from clusterwise.analyses.simulation.runs import Population, Run, simulate
 from clusterwise.analyses.simulation.summary import simulation_tables, summarize
 from clusterwise.analyses.source import source_states
+from clusterwise.core.methods.auto.method import Auto
 from clusterwise.core.methods.catalogue import StatesOptions
-from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.numerics.threads import spans
 from clusterwise.core.prepare.options import DataOptions
@@ -45,7 +45,7 @@ class SimulationSpec(Spec):
     replicates: StrictInt = Field(100, ge=2)
     """Data sets with clusters at each size. As many are made without."""
     states: StatesOptions | None = None
-    """By default `lpa`, or what the job used."""
+    """By default `auto`, or what the job used."""
     data: DataOptions | None = None
     """How the simulated variables are prepared. By default as in any job, or as in that one."""
 
@@ -72,7 +72,7 @@ class SimulationSpec(Spec):
                 ),
             }
         else:
-            defaults = {"design": Design(), "n": _DEFAULT_N, "states": Lpa(), "data": DataOptions()}
+            defaults = {"design": Design(), "n": _DEFAULT_N, "states": Auto(), "data": DataOptions()}
         spec = self.model_copy(
             update={name: getattr(self, name) or value for name, value in defaults.items()}
         )

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from enum import IntEnum
-from functools import cache
 from itertools import count
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import ThreadpoolController
 
 from clusterwise.core.evidence.results import Estimate
+from clusterwise.core.numerics.blas import single_threaded_blas
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.types import generator
@@ -32,11 +31,6 @@ class Stream(IntEnum):
     FOLDS = 1009
 
 
-@cache
-def _native_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def replicate(
     task: Callable[[np.random.Generator], Answer],
     numbers: Iterable[int],
@@ -56,7 +50,7 @@ def replicate(
         progress(next(done) / len(work))
         return answer
 
-    with _native_pools().limit(limits=1, user_api="blas"):  # the replicates already fill the cores
+    with single_threaded_blas():
         return parallel_map(run, work)
 
 

@@ -91,6 +91,7 @@ class Clustering:
             "distance": self.chosen.distance,
             "k": self.k,
             "criterion": criterion_of(self.method) if len(self.candidates) > 1 else None,
+            "rationale": self.fit.rationale,
             "labels": self.names,
             "sizes": cluster_totals(self.labels, counts, self.k).astype(int).tolist(),
             "shares": (cluster_totals(self.labels, weights, self.k) / weights.sum()).tolist(),
@@ -109,10 +110,10 @@ class Clustering:
             else chosen.distance and f"the {chosen.distance} distance"
         )
         decisions = [f"Clustered by {chosen.method}{f' with {how}' if how else ''}.", *self.fit.decisions]
+        decisions += filter(None, [self.fit.rationale])
         if len(self.candidates) > 1:
-            decisions.append(
-                f"Chose k = {self.k} by {criterion_of(self.method)} among {', '.join(map(str, self.method.ks))}."
-            )
+            tried = ", ".join(str(c.k) for c in self.candidates if c.k in self.method.ks)
+            decisions.append(f"Chose k = {self.k} by {criterion_of(self.method)} among {tried}.")
             passed = [c for c in self.candidates if not c.eligible and c.k in self.method.ks]
             decisions += [f"Passed over k = {candidate.k}. {candidate.reason}" for candidate in passed]
         elif self.method.finds_k and self.method.k != "auto":

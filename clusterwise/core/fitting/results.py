@@ -22,6 +22,10 @@ class FitIndices(Record):
     mean_medoid_distance: Figure = None
     merge_jump: Figure = None
     """For hierarchical_kmeans: the height of the next Ward merge over that of the last."""
+    merit: Figure = None
+    """For auto: how much the partition looks like groups or, for a cut, how stable it is. Higher is better."""
+    min_separation: Figure = None
+    """For auto: how many SDs apart the closest two classes are. A cut has none."""
     log_likelihood: Figure = None
     n_parameters: int | None = None
     aic: Figure = None
@@ -66,6 +70,8 @@ class Solution(Record):
     k: int
     criterion: str | None = None
     """What chose k; null if k was given."""
+    rationale: str | None = None
+    """For auto: what was chosen and why."""
     labels: list[str]
     sizes: list[int]
     shares: list[float]

@@ -17,7 +17,7 @@ from clusterwise.core.space import Space
 from clusterwise.errors import FitError, InputError
 from clusterwise.types import Array
 
-HIGHER_IS_BETTER = ("silhouette", "calinski_harabasz", "merge_jump")
+HIGHER_IS_BETTER = ("silhouette", "calinski_harabasz", "merge_jump", "merit")
 NEEDS_MEANS = ("elbow", "calinski_harabasz", "davies_bouldin")
 
 
@@ -46,6 +46,8 @@ def check_options(method: Method, has_means: bool, is_weighted: bool) -> None:
         needs = f"a likelihood, which {method.method} does not have"
     elif criterion == "merge_jump" != method.default_criterion:
         needs = methods_that("states", lambda other: other.default_criterion == criterion)
+    elif criterion == "merit" != method.default_criterion:
+        needs = "the method auto"
     elif criterion in NEEDS_MEANS and not has_means:
         needs = "cluster means, which categories and sequences lack"
     else:
@@ -68,7 +70,9 @@ def try_ks(
     possible = [k for k in ks if k <= len(space)]
     fits = method.fit(space, possible, seed, progress.part(0, 0.9)) if possible else {}
     if not method.finds_k:
-        fits = {k: fits.get(k) or FitError(f"There are only {len(space)} distinct items.") for k in ks}
+        too_many = FitError(f"There are only {len(space)} distinct items.")
+        listed = Method.auto_ks[-1] if method.k == "auto" and is_choice else ks[-1]
+        fits = {k: fits.get(k, too_many) for k in ks if k in fits or len(space) < k <= listed}
     found = {k: fit for k, fit in fits.items() if isinstance(fit, Fit)}
     partitions = [fit.labels for fit in found.values()]
     widths = dict(

@@ -25,14 +25,14 @@ from clusterwise.core.space import Space, panel_of
 from clusterwise.errors import FitError
 from clusterwise.types import Array, Options, Stage
 
-AUTO_KS = [2, 3, 4, 5, 6]
 MAX_K = 100
 _RESAMPLED_FOR_PAIRS, _RESAMPLED_FOR_CENTRES = 2000, 5000
 _RESAMPLED_STEPS = 10_000
 _CELLS_FOR_CENTRES, _CELLS_FOR_SEQUENCES = 200_000, 50_000
 InformationCriterion = Literal["bic", "aic", "sabic", "caic", "awe", "clc", "kic", "icl"]
 Criterion = (
-    InformationCriterion | Literal["silhouette", "calinski_harabasz", "davies_bouldin", "elbow", "merge_jump"]
+    InformationCriterion
+    | Literal["silhouette", "calinski_harabasz", "davies_bouldin", "elbow", "merge_jump", "merit"]
 )
 Expectation = Literal["uncorrelated", "equal_spread"]
 ROUND: frozenset[Expectation] = frozenset({"uncorrelated", "equal_spread"})
@@ -52,6 +52,8 @@ class Fit:
     """(m - 1, 4) a tree over the items, in SciPy's linkage format."""
     decisions: tuple[str, ...] = ()
     """Choices made for the caller, such as a sample or an automatic parameter."""
+    rationale: str | None = None
+    """What was chosen and why, where the method chooses more than k."""
 
 
 Fits = dict[int, Fit | FitError]
@@ -78,11 +80,11 @@ class Method(Options):
 
     method: str
     k: ClusterCount | Annotated[list[ClusterCount], Field(min_length=1)] | Literal["auto"] = "auto"
-    """The number of clusters, a list to choose from, or `auto` for 2 to 6."""
+    """The number of clusters, a list to choose from, or `auto`: 2 to 6, or to 20 for the method `auto`."""
     labels: list[Label] | None = Field(None, min_length=1, max_length=MAX_K)
     """Names for the clusters, lowest first. They fix k."""
     criterion: Criterion | None = None
-    """What chooses k: by default `bic` for likelihood methods, else `silhouette`."""
+    """What chooses k: by default `merit` for `auto`, `bic` for likelihood methods, else `silhouette`."""
     min_share: float = Field(0.05, ge=0, le=0.5)
     """A choice among several k takes none whose smallest cluster is below this share."""
     silhouette: Literal["auto", "exact"] = "auto"
@@ -96,6 +98,7 @@ class Method(Options):
     rule_type: ClassVar[type[Rule]] = NearestRule
     """What its models hold."""
     default_criterion: ClassVar[Criterion] = "silhouette"
+    auto_ks: ClassVar[range] = range(2, 7)
     has_likelihood: ClassVar[bool] = False
     finds_k: ClassVar[bool] = False
     takes_weights: ClassVar[bool] = True
@@ -116,7 +119,7 @@ class Method(Options):
         if self.labels:
             return [len(self.labels)]
         if self.k == "auto":
-            return AUTO_KS
+            return list(self.auto_ks)
         return [self.k] if isinstance(self.k, int) else sorted(set(self.k))
 
     @property
@@ -155,7 +158,8 @@ class Method(Options):
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
         """One fit, or the reason for none, for each k. A k's fit does not depend on the other ks.
 
-        No k exceeds len(space). A method that finds k itself ignores `ks` and gives one entry.
+        No k exceeds len(space). Of `auto_ks`, those not worth trying may be left out. A method that finds k
+        itself ignores `ks` and gives one entry.
         """
 
     def refit(self, space: Space, k: int, rule: Rule, seed: int) -> Fit | FitError:

@@ -9,7 +9,8 @@ from pydantic import BeforeValidator, Field
 
 from clusterwise.core.distances.base import Distance
 from clusterwise.core.distances.catalogue import ROW_DISTANCES, SEQUENCE_DISTANCES
-from clusterwise.core.methods.base import Method
+from clusterwise.core.methods.auto.method import Auto
+from clusterwise.core.methods.base import InformationCriterion, Method
 from clusterwise.core.methods.dbscan import Dbscan
 from clusterwise.core.methods.divisive import RowDivisive, TrajectoryDivisive
 from clusterwise.core.methods.hdbscan import Hdbscan
@@ -24,6 +25,7 @@ from clusterwise.core.rules import NearestRule, Rule
 from clusterwise.types import Record, Stage, by_tag, union_of
 
 METHODS: list[type[Method]] = [
+    Auto,
     Lpa,
     Lca,
     KMeans,
@@ -38,7 +40,6 @@ METHODS: list[type[Method]] = [
     TrajectoryLinkage,
     TrajectoryDivisive,
 ]
-DEFAULT_METHODS: dict[Stage, str] = {"states": "lpa", "trajectories": "pam"}
 DEFAULT_GRIDS: dict[Stage, list[dict[str, Any]]] = {
     "states": [{"method": "lpa", "model": ["EEI", "VVI", "EEE", "VVV"]}, {"method": ["kmeans", "ward.D2"]}],
     "trajectories": [{"method": ["pam", "ward.D2"], "dissimilarity": ["hamming", "lcs", "om_spell"]}],
@@ -69,9 +70,18 @@ def methods_that(stage: Stage, holds: Callable[[type[Method]], bool]) -> str:
     return ", ".join(name for name, method in methods_of(stage).items() if holds(method))
 
 
-def _options(stage: Stage) -> Any:
-    default = {"method": DEFAULT_METHODS[stage]}
-    by_default = BeforeValidator(lambda given: default | given if isinstance(given, dict) else given)
+def default_states_method(options: Mapping[str, Any]) -> str:
+    """`auto`, unless an option belongs to a mixture."""
+    if "categorical" in options:
+        return "lca"
+    has_likelihood = options.get("criterion") in get_args(InformationCriterion)
+    return "lpa" if has_likelihood or options.keys() & {"model", "starts", "covariates"} else "auto"
+
+
+def _options(stage: Stage, default: Callable[[Mapping[str, Any]], str]) -> Any:
+    by_default = BeforeValidator(
+        lambda given: {"method": default(given)} | given if isinstance(given, dict) else given
+    )
     return Annotated[union_of(methods_of(stage).values()), Field(discriminator="method"), by_default]
 
 
@@ -82,11 +92,14 @@ def _rules(stage: Stage) -> Any:
 
 if TYPE_CHECKING:
     StatesOptions = Method
+    LpaByDefault = Method
     TrajectoryOptions = Method
     StatesRule = Rule
     TrajectoryRule = Rule
 else:
-    StatesOptions, TrajectoryOptions = _options("states"), _options("trajectories")
+    StatesOptions = _options("states", default_states_method)
+    LpaByDefault = _options("states", lambda _: "lpa")
+    TrajectoryOptions = _options("trajectories", lambda _: "pam")
     StatesRule, TrajectoryRule = _rules("states"), _rules("trajectories")
 
 

@@ -1,0 +1,95 @@
+"""How much a partition looks like groups.
+
+Likelihood alone takes too many classes from real data, where no group is quite normal, and gaps alone take too
+few. The weights below come from a conditional logit on some 250 simulated and public data sets with known groups,
+and are rounded: halving or doubling any one changes the mean adjusted Rand index there by about 0.01.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clusterwise.core.methods.auto.student import OWN, Points
+from clusterwise.types import Array
+
+CLEAR_SEPARATION = 4.0
+"""Groups this far apart have a plain gap, and further apart they are no more real."""
+FULL_LOSS = 0.1
+"""Log-likelihood for each row. A fit that is this far behind the best is simply worse."""
+SEPARATION, SILHOUETTE, BALANCE, FIT, EACH_GROUP = 4.5, 10.0, 1.5, 3.0, 0.25
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The first two moments of each group."""
+
+    sizes: Array
+    means: Array
+    covariances: Array
+
+    @classmethod
+    def of(cls, points: Points, posteriors: Array) -> "Groups":
+        x, members = points.coordinates, posteriors * points.weights
+        sizes = members.sum(axis=1, dtype=np.float64) + 1e-9
+        means = members @ x.T / sizes[:, None]
+        centred = x - means[:, :, None].astype(np.float32)
+        scatter = (centred * members[:, None]) @ centred.mT
+        return cls(sizes, means, scatter / sizes[:, None, None] + np.diag(points.floors))
+
+    def separations(self) -> Array:
+        """(k, k) the distance between two centres over the mean of their SDs, along the line that best parts them.
+
+        Each covariance is shrunk as the fitted ones are. The diagonal is infinite.
+        """
+        (k, d), sizes = self.means.shape, self.sizes[:, None, None]
+        pooled, pooling = (sizes * self.covariances).sum(axis=0) / sizes.sum(), OWN.pooling * d
+        shrunk = (sizes * self.covariances + pooling * pooled) / (sizes + pooling)
+        a, b = np.nonzero(np.arange(k)[:, None] > np.arange(k))
+        steps = (self.means[a] - self.means[b])[:, :, None]
+        lines = np.linalg.solve(shrunk[a] + shrunk[b], steps)
+        spreads = np.sqrt(lines.mT @ shrunk[a] @ lines) + np.sqrt(lines.mT @ shrunk[b] @ lines)
+        found = np.full((k, k), np.inf)
+        found[a, b] = found[b, a] = (2 * lines.mT @ steps / (spreads + 1e-300)).ravel()
+        return found
+
+    def closest_pair(self) -> tuple[int, int]:
+        """The lower number first."""
+        a, b = divmod(int(self.separations().argmin()), len(self.sizes))
+        return min(a, b), max(a, b)
+
+    def joined(self, a: int, b: int) -> "Groups":
+        """Group b becomes part of a, and those after it move down."""
+        sizes, means, covariances = self.sizes.copy(), self.means.copy(), self.covariances.copy()
+        share, step = sizes[b] / (sizes[a] + sizes[b]), means[b] - means[a]
+        covariances[a] += share * (covariances[b] - covariances[a] + (1 - share) * np.outer(step, step))
+        means[a] += share * step
+        sizes[a] += sizes[b]
+        kept = np.arange(len(sizes)) != b
+        return Groups(sizes[kept], means[kept], covariances[kept])
+
+
+def squared_distances(coordinates: Array, centres: Array) -> Array:
+    """(k, n), from (d, n) and (k, d)."""
+    centres = centres.astype(np.float32)
+    lengths = np.einsum("ji,ji->i", coordinates, coordinates) + (centres**2).sum(axis=1, keepdims=True)
+    return np.maximum(lengths - 2 * centres @ coordinates, 0)
+
+
+def centre_silhouette(points: Points, centres: Array, labels: Array) -> float:
+    """The simplified silhouette, which measures to centres in place of members."""
+    distances, rows = np.sqrt(squared_distances(points.coordinates, centres)), np.arange(len(labels))
+    own = distances[labels, rows]
+    distances[labels, rows] = np.inf
+    other = distances.min(axis=0)
+    return float(points.weights @ ((other - own) / (np.maximum(own, other) + 1e-9))) / points.size
+
+
+def merit(k: int, separation: float, silhouette: float, min_share: float, loss: float) -> float:
+    """`separation` is that of the closest pair, and `loss` the penalized log-likelihood a row behind the best."""
+    return float(
+        SEPARATION * np.log(np.clip(separation, 1, CLEAR_SEPARATION) / CLEAR_SEPARATION)
+        + SILHOUETTE * silhouette
+        + BALANCE * np.log(k * min_share)
+        - FIT * min(loss / FULL_LOSS, 1)
+        - EACH_GROUP * k
+    )
