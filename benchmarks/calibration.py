@@ -86,7 +86,11 @@ def outcome_data(rng: Rng, n: int, separation: float, rows_each: int = 1) -> pl.
 def outcome_figures(rng: Rng, n: int, separation: float, rows_each: int) -> list[float]:
     """The corrected and naive range of the means, the share of intervals that cover, and a false finding."""
     rows = outcome_data(rng, n, separation, rows_each)
-    spec = {"evidence": "none", "states": {"k": 3}, "data": {"variables": rows.columns[:6], "id": "id"}}
+    spec = {
+        "evidence": "none",
+        "states": {"method": "lpa", "k": 3},
+        "data": {"variables": rows.columns[:6], "id": "id"},
+    }
     run = analyze(rows, spec).follow({"outcomes": ["y", "unrelated"], "seed": fresh_seed(rng)})
     found = run.tables["outcomes"].filter(outcome="y")
     covers = (found["ci_low"].to_numpy() <= TRUE_MEANS) & (found["ci_high"].to_numpy() >= TRUE_MEANS)

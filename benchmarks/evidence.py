@@ -129,7 +129,7 @@ def stability(settings: Settings) -> Iterator[Measurement]:
 def bch(settings: Settings) -> Iterator[Measurement]:
     """StepMix has no model with equal, estimated variances, so it is given the true ones, which are 1."""
     data = outcome_data(settings.rng(4), 5000, 2.5)
-    spec = {"evidence": "none", "states": {"k": 3}, "data": {"variables": data.columns[:6]}}
+    spec = {"evidence": "none", "states": {"method": "lpa", "k": 3}, "data": {"variables": data.columns[:6]}}
     seconds, run = timed(lambda: analyze(data, spec).follow({"outcomes": ["y"]}))
     peer = run_python(STEPMIX, x=data[:, :6].to_numpy(), y=data.select("y").to_numpy())
     ours = run.result.outcomes["y"]

@@ -19,12 +19,12 @@ from benchmarks.mixtures import MCLUST, compared, standardized
 from benchmarks.peers import run_r
 
 WEEKS = 10
-BARE = {"kind": "states", "evidence": "none", "states": {"min_share": 0}}
+BARE = {"kind": "states", "evidence": "none", "states": {"method": "lpa", "min_share": 0}}
 VASSTRA = {
     "kind": "trajectories",
     "evidence": "none",
     "data": {"id": "id", "time": "week"},
-    "states": {"min_share": 0},
+    "states": {"method": "lpa", "min_share": 0},
     "trajectories": {"dissimilarity": "hamming", "method": "pam", "min_share": 0},
 }
 VASSTRA_IN_R = """

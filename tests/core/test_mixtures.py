@@ -114,7 +114,7 @@ def test_the_likelihood_is_no_worse_than_scikit_learns(model, kind):
 
 
 def test_the_fit_indices_follow_their_formulas():
-    run = fit(frame_of(groups(3, 200, separation=2)[0]), k=3)
+    run = fit(frame_of(groups(3, 200, separation=2)[0]), method="lpa", k=3)
     indices, z = run.result.states.fit, run.tables["observations"].select("^probability_.*$").to_numpy()
     deviance, p, entropy = -2 * indices.log_likelihood, 2 + 9 + 3, special.entr(z).sum()
     own = [z[z.argmax(axis=1) == c, c].mean() for c in range(3)]
@@ -164,7 +164,7 @@ def test_a_small_far_class_survives_screening_on_a_sample():
     values = np.random.default_rng(0).normal(0, 1, (30_000, 3))
     values[:15_000] += 4
     values[:15] += 60
-    assert fit(frame_of(values), k=3).result.states.sizes[2] == 15
+    assert fit(frame_of(values), method="lpa", k=3).result.states.sizes[2] == 15
 
 
 def test_a_quirk_of_the_screening_sample_does_not_beat_the_groups():

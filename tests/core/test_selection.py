@@ -30,9 +30,9 @@ def test_each_criterion_finds_three_clear_groups(options):
 
 def test_one_class_is_listed_and_pointed_out_but_never_chosen():
     noise = frame_of(np.random.default_rng(0).standard_normal((300, 3)))
-    with pytest.raises(FitError, match=r"min_share.*k = 1\) has the best BIC"):
-        fit(noise)
-    result = fit(noise, min_share=0).result
+    result = fit(noise, method="lpa").result
+    assert any("Every k leaves a cluster under min_share" in warning for warning in result.warnings)
+    assert 0 < result.states.fit.min_share < 0.05
     assert result.states.k > 1
     assert (result.states.candidates[0].k, result.states.candidates[0].eligible) == (1, False)
     assert any("k = 1" in warning for warning in result.warnings)

@@ -75,7 +75,9 @@ def test_every_chart_compiles_for_every_method(people, entry):
     run = clusterwise.analyze(people, {"data": data, entry.stage: options, "evidence": "none"})
     names = compiles(run)
     assert expected <= names
-    assert ("bic" in names) == ("uncertainty" in names) == entry.has_likelihood
+    assert ("bic" in names) == entry.has_likelihood
+    assert ("merit" in names) == (entry.name == "auto")
+    assert ("uncertainty" in names) == (entry.has_likelihood or entry.name == "auto")
     assert any("dendrogram" in name for name in names) == ("merges" in run.tables)
 
 

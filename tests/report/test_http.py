@@ -21,7 +21,9 @@ def dataset(api, people):
 
 @pytest.fixture(scope="module")
 def job(api, dataset):
-    return api.run({"kind": "states", "dataset_id": dataset, "data": NUMBERS, "states": {"k": [2, 3]}})
+    return api.run(
+        {"kind": "states", "dataset_id": dataset, "data": NUMBERS, "states": {"method": "lpa", "k": [2, 3]}}
+    )
 
 
 def report_of(api, job):

@@ -114,7 +114,7 @@ class Clustering:
         if len(self.candidates) > 1:
             tried = ", ".join(str(c.k) for c in self.candidates if c.k in self.method.ks)
             decisions.append(f"Chose k = {self.k} by {criterion_of(self.method)} among {tried}.")
-            passed = [c for c in self.candidates if not c.eligible and c.k in self.method.ks]
+            passed = [c for c in self.candidates if not (c.eligible or c is chosen) and c.k in self.method.ks]
             decisions += [f"Passed over k = {candidate.k}. {candidate.reason}" for candidate in passed]
         elif self.method.finds_k and self.method.k != "auto":
             decisions.append(f"{chosen.method} finds the number of clusters itself, and takes no k.")
@@ -143,6 +143,12 @@ def choice_warnings(method: Method, chosen: Candidate, candidates: list[Candidat
         warnings.append(f"{method.method} found only one cluster.")
     if indices and indices.min_size == 0:
         warnings.append("One class is nobody's likeliest. Try a smaller k.")
+    elif indices and not chosen.eligible:
+        warnings.append(
+            f"Every k leaves a cluster under min_share ({method.min_share:.1%}), so this is only the best of those "
+            f"fits; its smallest cluster holds {indices.min_share:.1%}. Look at those rows, as they may be outliers. "
+            "For parts of similar size, use kmeans."
+        )
     elif indices and (share := indices.min_share or 0) < method.min_share * (1 - 1e-9):
         warnings.append(f"The smallest cluster holds only {share:.1%}.")
     if indices and indices.converged is False:
@@ -158,6 +164,8 @@ def cluster(problem: Problem, seed: int, progress: Progress) -> Clustering:
     space, method = problem.space, problem.method
     trials = try_ks(space, method, problem.distance, seed, progress)
     best = recommend([trial.candidate for trial in trials], criterion_of(method))
+    if best is None and (method.has_likelihood or method.default_criterion == "merit"):
+        best = _best_usable(method, [trial.candidate for trial in trials])
     if best is None:
         raise _no_candidate(problem, trials)
     trial = next(trial for trial in trials if trial.candidate is best)
@@ -182,6 +190,14 @@ def cluster(problem: Problem, seed: int, progress: Progress) -> Clustering:
     )
 
 
+def _best_usable(method: Method, candidates: list[Candidate]) -> Candidate | None:
+    """Where a mixture has a small class at every k, as it often has without groups, the user still needs a verdict."""
+    fitted = [c for c in candidates if c.fit and c.k in method.ks]
+    usable = [c for c in fitted if c.fit and c.fit.min_size] or fitted
+    best = recommend([c.model_copy(update={"eligible": True}) for c in usable], criterion_of(method))
+    return best and next(c for c in usable if c.id == best.id)
+
+
 def one_is_best(candidates: list[Candidate]) -> bool:
     bics = [(c.fit.bic, c.k) for c in candidates if c.fit and c.fit.bic is not None]
     return len({k for _, k in bics}) > 1 and min(bics)[1] == 1
@@ -204,8 +220,6 @@ def _no_candidate(problem: Problem, trials: list[Trial]) -> FitError:
     smallest = cluster_totals(labels, space.weights, too_small.candidate.k or 1).argmin()
     odd = f"is {problem.named(labels == smallest)}" if (labels == smallest).any() else "is empty"
     mend = "Check those and leave them out with where, or lower min_share, or give k."
-    if one_is_best([trial.candidate for trial in trials]):
-        mend = f"{ONE_IS_BEST} To segment it all the same, give k or use kmeans."
     return FitError(
         f"Every k leaves a cluster under min_share ({method.min_share:.1%}). At k = {too_small.candidate.k} the "
         f"smallest {odd}. {mend}",

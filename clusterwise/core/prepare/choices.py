@@ -22,8 +22,6 @@ class Needs:
     takes_categories: bool = False
     takes_missing: bool = False
     standardizes: bool = True
-    prefers_numbers: bool = False
-    """By default it takes categories only where there are no numeric answers."""
     numbers_as_categories: tuple[str, ...] | None = ()
     """Numeric variables to treat as categories; None for those that look like it."""
     id_and_time: bool = False
@@ -101,8 +99,6 @@ def default_variables(table: Table, data: DataOptions, needs: Needs) -> list[str
     answers = [
         c.name for c in table.columns if c.role == "answer" and c.type in types and c.name not in taken
     ]
-    if needs.prefers_numbers and (numeric := default_variables(table, data, Needs(needs.name))):
-        return numeric
     return [*data.scales, *(name for name in answers if f"{name}_z" not in answers)]
 
 

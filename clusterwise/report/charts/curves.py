@@ -14,6 +14,12 @@ from clusterwise.report.subject import staged
 from clusterwise.types import Stage
 
 _CURVES = {
+    "merit": (
+        "merit",
+        "Merit by number of {}",
+        "For groups, merit weighs fit, separation and balance; for a cut it is stability. A near tie means that "
+        "either k is a fair reading.",
+    ),
     "bic": (
         "bic",
         "BIC by number of {}",
@@ -31,6 +37,7 @@ _CURVES = {
     ),
 }
 _AXES = {
+    "merit": "Merit (higher is better)",
     "bic": "BIC (lower is better)",
     "silhouette": "Mean silhouette (higher is better)",
     "total_withinss": "Within-cluster sum of squares",

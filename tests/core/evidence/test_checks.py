@@ -51,20 +51,20 @@ def test_p_counts_the_data_and_ties():
 
 
 def test_profiles_cut_from_one_factor_are_called_levels():
-    found = evidence(one_factor(rng(), 1000, r=0.7), {"k": 2}).definition
+    found = evidence(one_factor(rng(), 1000, r=0.7), {"method": "lpa", "k": 2}).definition
     assert found.level_only
     assert [(a.name, a.holds) for a in found.assumptions] == [("uncorrelated", False), ("equal_spread", True)]
 
 
 def test_true_profiles_meet_the_assumptions():
-    found = evidence(clusters(k=3)(rng(), 600), {"k": 3}).definition
+    found = evidence(clusters(k=3)(rng(), 600), {"method": "lpa", "k": 3}).definition
     assert found.level_only is False
     assert [assumption.holds for assumption in found.assumptions] == [True, True]
 
 
 def test_unequal_spread_is_named_only_where_the_model_forbids_it():
     values = np.vstack([rng().normal(0, 1, (200, 2)), rng(1).normal(20, [1, 4], (200, 2))])
-    spread = evidence(values, {"k": 2}).definition.assumptions[1]
+    spread = evidence(values, {"method": "lpa", "k": 2}).definition.assumptions[1]
     assert (spread.holds, spread.variables, round(spread.figure)) == (False, ["x2"], 4)
     assert evidence(values, {"k": 2, "model": "VVV"}).definition.assumptions == []
 

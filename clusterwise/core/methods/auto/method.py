@@ -71,7 +71,7 @@ class Auto(Method):
 
     @property
     def needs(self) -> Needs:
-        return Needs(self.method, takes_categories=True, takes_missing=True, prefers_numbers=True)
+        return Needs(self.method, takes_categories=True, takes_missing=True)
 
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
         """Left to choose, it gives only the ks up to two past its choice."""
