@@ -1,10 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+CLIENTS := tests/service/clients
 # constraints.txt pins the versions that the tests were run with.
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install serve test lint lock
+.PHONY: install serve test clients lint lock
 
 install: $(VENV)/.installed
 
@@ -14,6 +15,12 @@ serve: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/clusterwise compile
 	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile $(ARGS)
+
+# The generators that tests/service/test_clients.py runs. One needs an older httpx, so it has its own environment.
+clients:
+	$(PYTHON) -m venv $(CLIENTS)/.venv
+	$(CLIENTS)/.venv/bin/pip install --quiet --disable-pip-version-check --requirement $(CLIENTS)/requirements.txt
+	cd $(CLIENTS) && npm ci --silent --no-audit --no-fund
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check

@@ -9,7 +9,7 @@ class MendAction:
     """One change that would get past a fault. A frontend shows `label` on a button, and then applies `patch`.
 
     For `spec`, merge it into the job's spec (RFC 7396) and submit that. For `dataset`, send it as the body of
-    the dataset's PATCH, and try again. For `upload`, send the file again with it as query options.
+    the dataset's PATCH, and try again. For `upload`, merge it into the query, and send the file again.
     """
 
     label: str

@@ -35,4 +35,6 @@ def complaint(error: Mapping[str, Any]) -> str:
         return f"Use one of {error['ctx']['expected_tags']}"
     if error["type"] == "union_tag_not_found":
         return "Field required"
+    if error["type"] == "string_pattern_mismatch":
+        return f"{str(error['input'])[:80]!r} does not have the form that this option takes"
     return error["msg"].removeprefix("Value error, ")

@@ -1,15 +1,19 @@
 """The gateway application."""
 
+from functools import cache
 from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from clusterwise.settings import settings
+from service import openapi
 from service.background import upkeep
+from service.background.webhooks import WebhookEvent
 from service.http import problems
 from service.http.proxies import PublicAddress
 from service.http.request_log import RequestLog
+from service.http.routing import GuardedRoute
 from service.routes import (
     aliases,
     charts,
@@ -52,6 +56,10 @@ _RESOURCES = (
 _DESCRIPTION = "Upload a dataset, submit a job, read its result. Every `/v1` call needs an API key."
 
 
+def _job_ended(event: WebhookEvent) -> None:
+    """Sent to a job's `webhook`, signed by the Standard Webhooks scheme."""
+
+
 def create_app() -> FastAPI:
     app = FastAPI(
         title="clusterwise",
@@ -75,4 +83,9 @@ def create_app() -> FastAPI:
         )
     for resource in _RESOURCES:
         app.include_router(resource.router)
+    app.webhooks.post("job-ended", status_code=204, response_description="Any 2xx will do.")(_job_ended)
+    routes = [route for resource in _RESOURCES for route in resource.router.routes]
+    linked = {route.name for route in routes if isinstance(route, GuardedRoute) and route.access.link}
+    generate = app.openapi
+    app.openapi = cache(lambda: openapi.refined(generate(), linked))  # type: ignore[method-assign]
     return app

@@ -1,13 +1,13 @@
 """Sends ended jobs to their webhooks, signed by the Standard Webhooks scheme, at least once."""
 
 import asyncio
-import json
 import logging
 import ssl
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
+from typing import Literal
 
 import httpx
 from standardwebhooks import Webhook
@@ -17,6 +17,7 @@ from clusterwise.settings import settings
 from clusterwise.store import deliveries, jobs, keys
 from clusterwise.store.database import database
 from clusterwise.store.records import Job
+from clusterwise.types import Record
 from service.background import destinations
 
 _TIMEOUT_SECONDS = 10
@@ -27,6 +28,12 @@ _BACKOFF = 3
 log = logging.getLogger(__name__)
 
 
+class WebhookEvent(Record):
+    type: Literal["job.succeeded", "job.failed", "job.canceled"]
+    timestamp: datetime
+    data: Job
+
+
 @dataclass(frozen=True)
 class _Message:
     job: Job
@@ -34,8 +41,8 @@ class _Message:
     attempt: int
 
     def signed(self) -> tuple[str, dict[str, str]]:
-        job, now = self.job.model_dump(mode="json"), datetime.now(UTC)
-        body = json.dumps({"type": f"job.{self.job.status}", "timestamp": job["finished_at"], "data": job})
+        event = {"type": f"job.{self.job.status}", "timestamp": self.job.finished_at, "data": self.job}
+        body, now = WebhookEvent.model_validate(event).model_dump_json(), datetime.now(UTC)
         return body, {
             "content-type": "application/json",
             "webhook-id": self.job.id,

@@ -116,7 +116,11 @@ def _refusal(body: bytes, endpoint: Callable[..., Any], parameter: str) -> Respo
             break
         except ValidationError as error:
             if (n_faults := error.error_count()) <= _MAX_LISTED_FAULTS:
-                return invalid([{**each, "loc": ("body", *each["loc"])} for each in error.errors()], part)
+                return invalid(
+                    [{**each, "loc": ("body", *each["loc"])} for each in error.errors()],
+                    part,
+                    endpoint.__name__,
+                )
     return (
         problem(422, f"The body departs from its schema in {n_faults:,} places. See /docs.")
         if n_faults

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
+from itertools import takewhile
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -12,7 +13,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from clusterwise.errors import ClusterwiseError, ConflictError, NotFoundError
+from clusterwise.errors import ClusterwiseError, ConflictError, Mend, MendAction, NotFoundError, set_option
 from clusterwise.store.records import FieldError, Problem
 from clusterwise.validation import complaint, field_path
 
@@ -40,14 +41,35 @@ def _field_error(error: Mapping[str, Any], body: Any) -> FieldError:
     return FieldError(field=field or source, detail=complaint(error))
 
 
-def invalid(faults: Sequence[Mapping[str, Any]], body: Any) -> Response:
+def _left_out(fault: Mapping[str, Any], field: str, route: str) -> Mend | None:
+    """An option that was given wrongly can be left to its default."""
+    path = list(takewhile(lambda step: not step.isdigit(), field.split(".")))
+    if (
+        fault["type"] in ("missing", "value_error")
+        or not path
+        or field in ("body", "kind", "dataset_id", "job_id")
+    ):
+        return None
+    words = path[-1].replace("_", " ")
+    cause, label = (
+        f"The setting for {words} cannot be used. {complaint(fault)}.",
+        f"Leave out the setting for {words}",
+    )
+    if route == "submit_job" and fault["loc"][0] == "body":
+        return Mend(cause, [set_option(label, ".".join(path), None)])
+    return Mend(cause, [MendAction(label, "upload", {path[0]: None})]) if route == "upload_dataset" else None
+
+
+def invalid(faults: Sequence[Mapping[str, Any]], body: Any, route: str) -> Response:
     errors = [_field_error(each, body) for each in faults[:_MAX_FIELD_ERRORS]]
     detail = " ".join(f"{each.field}: {each.detail.rstrip('.')}." for each in errors)
-    return problem(422, detail, field=errors[0].field, errors=errors)
+    return problem(
+        422, detail, field=errors[0].field, errors=errors, mend=_left_out(faults[0], errors[0].field, route)
+    )
 
 
 async def _invalid(request: Request, error: Any) -> Response:
-    return invalid(error.errors(), error.body)
+    return invalid(error.errors(), error.body, request.scope["route"].name)
 
 
 async def _refused(request: Request, error: Any) -> Response:

@@ -31,9 +31,13 @@ _large_uploads: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asynci
 class GuardedRoute(APIRoute):
     """FastAPI reads the body before it runs dependencies, so the key is checked here."""
 
+    @property
+    def access(self) -> Access:
+        return getattr(self.endpoint, "access", Access())
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        access = getattr(self.endpoint, "access", Access())
+        access = self.access
 
         async def guarded(request: Request) -> Response:
             caller = request.state.caller = await run_in_threadpool(admit, request, access)

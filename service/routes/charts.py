@@ -22,6 +22,11 @@ from service.isolated.isolation import isolated
 router = api_router("charts and report")
 
 _MEDIA_TYPES = {"json": "application/json", "svg": "image/svg+xml", "png": "image/png"}
+_CHART_FILES = {
+    "application/json": {"schema": {"$ref": "#/components/schemas/VegaLite"}},
+    "image/svg+xml": {},
+    "image/png": {},
+}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:",
     "Referrer-Policy": "no-referrer",
@@ -80,7 +85,7 @@ def list_charts(job_id: str) -> Charts:
 @router.get(
     "/jobs/{job_id}/charts/{name}",
     response_class=Response,
-    responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
+    responses={200: {"content": _CHART_FILES}},
 )
 @Access(link=True)
 def get_chart(

@@ -35,7 +35,13 @@ _UPLOAD_BODIES = {
         "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
     },
     "application/octet-stream": {"schema": _FILE},
-    "application/json": {"schema": {"type": "array", "items": {"type": "object"}}},
+    "application/json": {
+        "schema": {
+            "type": "object",
+            "properties": {"rows": {"type": "array", "items": {"type": "object"}}},
+            "required": ["rows"],
+        }
+    },
 }
 
 

@@ -31,10 +31,10 @@ class Labels(Options):
     trajectories: list[Label] | None = None
 
 
-@router.get("/jobs/{job_id}/result", response_model=JobResult)
-def get_result(job_id: str) -> Response:
-    with database().read() as connection:
-        return Response(results.document(connection, job_id), media_type="application/json")
+@router.get("/jobs/{job_id}/result")
+def get_result(job_id: str) -> JobResult:
+    with database().read() as connection:  # parsed, so that an earlier release's result gets today's fields
+        return JobResult.model_validate_json(results.document(connection, job_id))
 
 
 def _table_names(connection: Connection, job: Row[Any]) -> list[str]:
