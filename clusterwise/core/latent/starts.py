@@ -15,6 +15,13 @@ def _seed_all(columns: Array, weights: Array, uniforms: Array, centres: Array) -
         seed_centres(columns, weights, uniforms[start], centres[start])
 
 
+def seeds_of(columns: Array, weights: Array, k: int, count: int, rng: np.random.Generator) -> Array:
+    """(count, k, d) k-means++ seeds among the points in (d, n) `columns`."""
+    seeds = np.empty((count, k, len(columns)))
+    _seed_all(columns, weights, rng.random((count, k, 1)), seeds)
+    return seeds
+
+
 def random_starts(data: Observations, full: bool, k: int, count: int, rng: np.random.Generator) -> Parameters:
     """Starts around k-means++ seeds.
 
@@ -22,8 +29,7 @@ def random_starts(data: Observations, full: bool, k: int, count: int, rng: np.ra
     the one-class fit, with its correlations, and let the likelihood choose the direction of the split.
     """
     d, n = len(data.variances), data.weights.sum()
-    seeds = np.empty((count, k, len(data.columns)))
-    _seed_all(data.columns, data.weights, rng.random((count, k, 1)), seeds)
+    seeds = seeds_of(data.columns, data.weights, k, count, rng)
     kind = np.arange(count)[:, None, None] % 4
     pull = np.array([1.0, 0.5, 1.0, 0.25])[kind]
     spread = np.array([0.1, 1.0, 0.5, 1.0])[kind][..., None]

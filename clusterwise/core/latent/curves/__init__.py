@@ -1,0 +1,1 @@
+"""Growth mixtures: classes of polynomial curves, with random effects."""
