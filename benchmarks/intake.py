@@ -2,10 +2,12 @@
 
 import io
 import itertools
+import sqlite3
 import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ import polars as pl
 
 from benchmarks.harness import Measurement, Settings, peak_memory, serving, timed
 from clusterwise.intake.examples import EXAMPLES
+from tests.servers import Server, until
 
 _WORDS = pl.Series(["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"])
 
@@ -89,6 +92,7 @@ def run(settings: Settings) -> Iterator[Measurement]:
             )
         yield _posting(api, small, large, repeats // 5)
         yield _assigning(api, repeats)
+    yield from _reading_posted(settings)
 
 
 def _posting(api: Any, small: dict[str, Any], large: dict[str, Any], repeats: int) -> Measurement:
@@ -111,6 +115,52 @@ def _posting(api: Any, small: dict[str, Any], large: dict[str, Any], repeats: in
         2 / 3,
         f"the first post, which indexes the upload, took {indexing:.1f} s",
     )
+
+
+def _reading_posted(settings: Settings) -> Iterator[Measurement]:
+    n_rows = 10_000 if settings.smoke else 100_000
+    ids = pl.select(id="R" + pl.int_range(10**6, 10**6 + n_rows).cast(pl.String))
+    frame = ids.hstack(_survey(settings.rng(2), n_rows))
+    with serving(log_level="WARNING") as (one, posted), serving(log_level="WARNING") as (other, uploaded):
+        empty = _stored_bytes(one)
+        paths = [
+            f"/v1/datasets/{each['id']}"
+            for each in (posted.post("/v1/datasets").json(), uploaded.upload(frame))
+        ]
+        for batch in frame.iter_slices(1000):
+            posted.post(f"{paths[0]}/rows", json=batch.to_dicts()).raise_for_status()
+        waited = time.perf_counter()
+        until(lambda: _query(one, "SELECT count(*) FROM dataset_rows") == 0, pause=0.2)
+        waited = time.perf_counter() - waited
+        size, peer_size = (_stored_bytes(server) - empty for server in (one, other))
+        sizes = (
+            f"{size / 1e6:.2f} MB stored against {peer_size / 1e6:.2f} MB, {waited:.0f} s after the last post"
+        )
+        for work, ending in (("Read a page of rows", "/rows"), ("Read the preview", "")):
+            calls = [
+                partial(api.get, path + ending) for api, path in zip((posted, uploaded), paths, strict=True)
+            ]
+            seconds, peer_seconds = _medians(list(calls), 20)
+            yield Measurement(
+                f"{work} (median)",
+                f"{n_rows:,} × {frame.width} posted",
+                seconds,
+                "HTTP",
+                "the same rows uploaded",
+                peer_seconds,
+                1 / 2,
+                sizes,
+                size <= 2 * peer_size,
+            )
+
+
+def _query(server: Server, sql: str) -> int:
+    with closing(sqlite3.connect(server.folder / "data" / "clusterwise.db")) as connection:
+        return connection.execute(sql).fetchone()[0]
+
+
+def _stored_bytes(server: Server) -> int:
+    return _query(server, "PRAGMA page_count") * _query(server, "PRAGMA page_size")
 
 
 def _assigning(api: Any, repeats: int) -> Measurement:

@@ -23,10 +23,17 @@ __all__ = ["Snapshot"]
 _SHOWN = [datasets.c[name] for name in ("id", "name", "version", "n_rows", "created_at", "updated_at")]
 
 
-def create(connection: Connection, workspace_id: str, name: str | None, first: Snapshot, n_rows: int) -> str:
+def create(
+    connection: Connection,
+    workspace_id: str,
+    name: str | None,
+    first: Snapshot,
+    n_rows: int,
+    decoded_bytes: int,
+) -> str:
     dataset_id = new_id("dataset")
     row = {"id": dataset_id, "workspace_id": workspace_id, "name": name, "version": 1, "n_rows": n_rows}
-    connection.execute(datasets.insert(), row)
+    connection.execute(datasets.insert(), {**row, "decoded_bytes": decoded_bytes})
     connection.execute(
         dataset_cells.insert(), {"dataset_id": dataset_id, "erased": [], "parquet": first.parquet}
     )

@@ -47,6 +47,8 @@ class Access:
     """Open to a signed link for the job in the path."""
     upload: bool = False
     """The body may be as large as a data file."""
+    takes_any_query: bool = False
+    """Unknown query options are passed over, where a refusal would lose what was sent."""
     authenticate: Authenticator | None = None
     """Tried before the API key; None from it means that it does not know the caller."""
 

@@ -17,6 +17,7 @@ from sqlalchemy import Connection
 
 from clusterwise.store import idempotency
 from clusterwise.types import Options, Record
+from service.http import queries
 from service.http.access import Access, Credentials, admit
 from service.http.bodies import BoundedRequest, screen
 from service.http.problems import PROBLEM_RESPONSES
@@ -38,9 +39,12 @@ class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         access = self.access
+        options = {*queries.option_names(self.dependant), *(["token"] if access.link else [])}
 
         async def guarded(request: Request) -> Response:
             caller = request.state.caller = await run_in_threadpool(admit, request, access)
+            if not access.takes_any_query:
+                queries.require_known(request, options)
             isolation.workspace.set(caller.workspace_id)
             if self.body_field:  # whatever it is labelled: `curl -d` calls everything a form
                 others = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]

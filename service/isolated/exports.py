@@ -19,7 +19,8 @@ def stored_table(view: View, parquet: bytes, dataset: Snapshot | None, id_column
     if dataset is None:
         return view.render(pl.scan_parquet(parquet))
     table = dataset.table()
-    return view.render(with_own_columns(pl.read_parquet(parquet), table, id_column).lazy(), table)
+    whole = with_own_columns(pl.read_parquet(parquet), table, id_column)
+    return view.render(whole.lazy(), table, table.ids(id_column or table.usual("id")))
 
 
 def computed_table(
@@ -43,4 +44,4 @@ def renamed(job_id: str, packed: Packed, labels: dict[Stage, list[str]]) -> Pack
 def scores(view: View, model: str, dataset: Snapshot, own_columns: bool) -> bytes:
     table = dataset.table()
     frame = models.parse(model).score(table)
-    return view.render((with_own_columns(frame, table) if own_columns else frame).lazy(), table)
+    return view.render((with_own_columns(frame, table) if own_columns else frame).lazy(), table, frame["id"])

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import polars as pl
 from fastapi import Depends, Query, Response
 
+from clusterwise.errors import InputError
 from clusterwise.report.export import MEDIA_TYPES, Format, table_file
 from clusterwise.table.table import Table
 from clusterwise.types import Record
@@ -16,7 +17,7 @@ class TablePage(Record):
     columns: list[str]
     rows: list[dict[str, Any]]
     n_rows: int
-    """In the whole table."""
+    """In the whole table, or with the ids asked for."""
     next_cursor: str | None
 
 
@@ -35,9 +36,14 @@ class View:
     format: Literal["json"] | Format
     limit: int
     start: int
+    ids: list[str] | None = None
 
-    def render(self, frame: pl.LazyFrame, table: Table | None = None) -> bytes:
-        """`table` is the dataset, whose labels an SPSS file keeps."""
+    def render(self, frame: pl.LazyFrame, table: Table | None = None, ids: pl.Series | None = None) -> bytes:
+        """`table` is the dataset, whose labels an SPSS file keeps. `ids` stands in for the frame's column `id`."""
+        if self.ids is not None:
+            if ids is None and "id" not in frame.collect_schema():
+                raise InputError("This table is not of respondents, so it has no ids to look up.", "id")
+            frame = frame.filter((pl.col("id") if ids is None else pl.lit(ids)).is_in(self.ids))
         if self.format != "json":
             return table_file(frame.collect(), self.format, table)
         n_rows, end = frame.select(pl.len()).collect().item(), self.start + self.limit
@@ -59,8 +65,12 @@ async def _view(
     cursor: Annotated[
         str, Query(pattern=r"^[0-9]{1,12}$", description="`next_cursor` of the page before.")
     ] = "0",
+    id: Annotated[
+        list[str] | None,
+        Query(max_length=1000, description="Only this respondent's rows. It can be repeated."),
+    ] = None,
 ) -> View:
-    return View(format, limit, int(cursor))
+    return View(format, limit, int(cursor), None if id is None else [each.strip() for each in id])
 
 
 TableView = Annotated[View, Depends(_view)]

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
@@ -121,10 +122,8 @@ def _create(spool: Upload, query: UploadOptions, workspace_id: str, once: Idempo
     fingerprint = spool.digest() + options.model_dump_json().encode() if once.digest else b""
     name = options.name or options.filename
     with database().write() as connection:
-        dataset_id = once(
-            connection, fingerprint, lambda: datasets.create(connection, workspace_id, name, first, n_rows)
-        )
-        datasets.update(connection, dataset_id, decoded_bytes=decoded_bytes)
+        create = partial(datasets.create, connection, workspace_id, name, first, n_rows, decoded_bytes)
+        dataset_id = once(connection, fingerprint, create)
     return _shown(dataset_id, 1)
 
 

@@ -92,7 +92,7 @@ def revoke_hook_token(dataset_id: str) -> None:
 
 
 @router.post("/datasets/{dataset_id}/hooks/{platform}", openapi_extra=_BODY)
-@Access(publishable=True, authenticate=_authenticate)
+@Access(publishable=True, takes_any_query=True, authenticate=_authenticate)
 async def receive_response(
     dataset_id: str,
     platform: Platform,

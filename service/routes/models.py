@@ -9,19 +9,19 @@ from pydantic import Discriminator, Tag
 from clusterwise.core.stages.models import KnownCentres, Model
 from clusterwise.core.stages.states.model import Assignment
 from clusterwise.core.stages.trajectories.model import TrajectoryAssignment
-from clusterwise.errors import LimitError
-from clusterwise.settings import settings
+from clusterwise.errors import InputError
 from clusterwise.store import datasets, models
 from clusterwise.store.database import database
 from clusterwise.store.records import Stored
 from clusterwise.store.schema import new_id
-from clusterwise.types import Options, Record
-from service.http.access import Access
+from clusterwise.types import Record
+from service.http.access import Access, require_model
 from service.http.proxies import public_path
 from service.http.routing import Caller, Cursor, Limit, Once, Page, Renaming, Search, api_router
 from service.isolated import exports
 from service.isolated.isolation import isolated
 from service.isolated.tables import TABLE_RESPONSES, Include, TableView
+from service.routes.respondents import Respondents, records_in
 
 router = api_router("models")
 
@@ -43,11 +43,6 @@ class StoredModel(Stored):
     """The job that fitted it; null if it was imported."""
     stage: str | None
     created_at: datetime
-
-
-class Respondents(Options):
-    rows: list[dict[str, Any]]
-    """In the original units and words, by column name."""
 
 
 class Assignments(Record):
@@ -108,15 +103,14 @@ def delete_model(model_id: str) -> None:
 
 @router.post("/models/{model_id}/assign")
 @Access(reads=True, publishable=True)
-def assign_rows(model_id: str, respondents: Respondents) -> Assignments:
+def assign_rows(model_id: str, body: Respondents, caller: Caller) -> Assignments:
     """An outcome for each row, in order. Nothing is stored."""
-    if len(respondents.rows) > (limit := settings().max_assign_rows):
-        raise LimitError(
-            f"One call assigns up to {limit:,} rows (CLUSTERWISE_MAX_ASSIGN_ROWS). For more, upload them and "
-            "use /v1/models/{model_id}/scores/{dataset_id}.",
-            "rows",
-        )
-    return Assignments(assignments=models.load(model_id).assign(respondents.rows))
+    records, named = records_in(body)
+    if named:
+        with database().read() as connection:
+            if require_model(connection, caller, named) != model_id:
+                raise InputError("The body names another model than the path does.", "model_id")
+    return Assignments(assignments=models.load(model_id).assign(records))
 
 
 @router.get("/models/{model_id}/scores/{dataset_id}", responses=TABLE_RESPONSES)

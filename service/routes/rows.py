@@ -2,18 +2,16 @@
 
 import logging
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import Body, HTTPException, Query, Response
+from fastapi import HTTPException, Query, Response
 from pydantic_core import to_json
 
 from clusterwise.core.stages.states.model import Assignment
 from clusterwise.core.stages.trajectories.model import TrajectoryAssignment
-from clusterwise.errors import ClusterwiseError, ConflictError, InputError, LimitError
+from clusterwise.errors import ClusterwiseError, ConflictError, InputError
 from clusterwise.intake.posting import Post
-from clusterwise.intake.records import flatten
 from clusterwise.intake.snapshot import Snapshot
-from clusterwise.settings import settings
 from clusterwise.store import datasets, datasets_rows, models
 from clusterwise.store.database import database
 from clusterwise.types import Record
@@ -23,6 +21,7 @@ from service.http.routing import Caller, Idempotency, Once, api_router
 from service.isolated.isolation import isolated
 from service.isolated.tables import TABLE_RESPONSES, TableView, View
 from service.routes.datasets import Version, read_limits
+from service.routes.respondents import Respondents, records_in
 
 log = logging.getLogger(__name__)
 router = api_router("datasets")
@@ -89,12 +88,7 @@ def _scored(
 @Access(publishable=True)
 def post_rows(
     dataset_id: str,
-    body: Annotated[
-        dict[str, Any] | list[dict[str, Any]],
-        Body(
-            description='One respondent, a list of them, or `{"rows": [...]}`, which may also hold `model_id`.'
-        ),
-    ],
+    body: Respondents,
     caller: Caller,
     once: Once,
     model_id: ModelName = None,
@@ -103,28 +97,18 @@ def post_rows(
 
     An update changes only the cells that it names. The rows are durable when the call answers.
     """
-    rows = body if isinstance(body, list) else [body]
-    if isinstance(body, dict) and isinstance(body.get("rows"), list):
-        rows, model_id = body["rows"], body.get("model_id") or model_id
-        if extra := body.keys() - {"rows", "model_id"}:
-            raise InputError(f"Beside `rows` there can only be `model_id`, not {min(extra)!r}.", min(extra))
-        if not isinstance(model_id, str | None):
-            raise InputError("`model_id` must be text.", "model_id")
-    if len(rows) > (limit := settings().max_assign_rows):
-        raise LimitError(f"One call takes up to {limit:,} rows (CLUSTERWISE_MAX_ASSIGN_ROWS).", "rows")
-    limits = read_limits()
-    records = [flatten(row, limits, number) for number, row in enumerate(rows, start=1)]
+    records, named = records_in(body)
     if not records or not all(records):
         raise InputError("Send at least one row, and at least one answer in each.", "rows")
     post = Post(records, is_public=caller.scope == "publishable")
-    return post_records(dataset_id, post, model_id, caller, once, to_json(body))
+    return post_records(dataset_id, post, named or model_id, caller, once, to_json(body))
 
 
 def _rendered(view: View, snapshot: Snapshot) -> bytes:
-    if view.format == "json":  # which needs no column to be typed
+    if view.format == "json" and view.ids is None:  # which needs no column to be typed
         return view.render(snapshot.cells().lazy())
     table = snapshot.table()
-    return view.render(table.given.lazy(), table)
+    return view.render(table.given.lazy(), table, table.ids(table.usual("id")))
 
 
 @router.get("/datasets/{dataset_id}/rows", responses=TABLE_RESPONSES)
