@@ -1,14 +1,15 @@
 """What one column holds, before anything is decided about it."""
 
-import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from clusterwise.intake import dates
+from clusterwise.intake.amounts import numbered, order_by_amount
+from clusterwise.intake.degrees import sounds_graded
 from clusterwise.intake.options import DateOrder
-from clusterwise.intake.scales import numbered_non_answers
 from clusterwise.table import cells as spelling
 from clusterwise.table.reading import Reading, plain_numbers
 
@@ -16,7 +17,6 @@ MAX_WORDS = 300
 
 _SAMPLE = 1000
 _AMOUNTS = frozenset(["low", "medium", "high", "mild", "moderate", "severe", "some", "a little", "a lot"])
-_NOT_APPLICABLE = re.compile(r"\(n/?a\)$|^n/a\b|^(don't know|not applicable|not sure|no opinion) ?[/,]")
 _UNITS = r"^[\s$€£¥₹('+−-]*|[\s$€£¥₹%)]*$"
 
 
@@ -27,8 +27,6 @@ class Contents:
     counts: pl.Series
     """How many rows each of `cells` stands for."""
     n_numbers: int = 0
-    n_odd_numbers: int = 0
-    """Among words, the numbers that are no point of a scale, such as -99."""
     plain: pl.Series | None = None
     """`cells` as numbers, if it holds nothing else and no commas."""
     words: Counter[str] = field(default_factory=Counter)
@@ -90,7 +88,6 @@ def survey(cells: pl.Series, reading: Reading, dots_may_group: bool) -> Contents
     if values.null_count() == cells.null_count():
         contents.plain = values
     else:
-        contents.n_odd_numbers = int(counts.filter(answered.is_not_nan() & ~answered.is_between(0, 7)).sum())
         is_word = values.is_null() & cells.is_not_null()
         _survey_words(contents, pl.DataFrame({"cell": cells, "count": counts}).filter(is_word), reading)
     if cells.dtype != pl.String:
@@ -100,7 +97,7 @@ def survey(cells: pl.Series, reading: Reading, dots_may_group: bool) -> Contents
     elif contents.n_numbers and cells.str.contains(".", literal=True).any():
         contents.marks_shown = {"."}
     answers = contents.answers
-    if answers and 2 * sum(map(dates.looks_like_date, answers)) > len(answers):
+    if dates.are_dates(answers[:50]):
         contents.has_dates = True
         contents.orders_shown = dates.orders_shown(cells)
     return contents
@@ -123,14 +120,17 @@ def _survey_words(contents: Contents, counts: pl.DataFrame, reading: Reading) ->
             contents.words[spelling.tidy(cell)] += count
     valid = set(map(spelling.key, reading.valid_values))
     folded = {word: spelling.fold(word) for word in contents.words}
-    if not _AMOUNTS.isdisjoint(folded.values()):
-        valid.add("none")
-    numbered = numbered_non_answers(folded)
+    none_is_a_point = (
+        not _AMOUNTS.isdisjoint(folded.values()) or sounds_graded(folded) or bool(order_by_amount(folded))
+    )
+    skipped = _numbered_non_answers(folded)
     contents.non_answers = {
         word
         for word, key in folded.items()
         if key not in valid
-        and (key in spelling.NON_ANSWERS or word in numbered or _NOT_APPLICABLE.search(key))
+        and (
+            spelling.is_non_answer(key) or word in skipped or (key in ("none", "nil") and not none_is_a_point)
+        )
     }
     contents.n_words = contents.words.total()
     # The cells that were not looked at are taken to be like those that were.
@@ -141,6 +141,14 @@ def _survey_words(contents: Contents, counts: pl.DataFrame, reading: Reading) ->
         contents.n_words += n_rest
         contents.has_more_words = n_rest > 0
     contents.n_numbers += n_numbers
+
+
+def _numbered_non_answers(words: Iterable[str]) -> set[str]:
+    """Points like `99 - Don't know`. Between two others, `3 - Not sure` is the middle of the scale."""
+    points = {word: point for word in words if (point := numbered(word))}
+    found = {word for word, (_, label) in points.items() if spelling.is_non_answer(label)}
+    numbers = [number for word, (number, _) in points.items() if word not in found]
+    return {word for word in found if not min(numbers, default=0) < points[word][0] < max(numbers, default=0)}
 
 
 def _survey_marks(contents: Contents, cells: pl.Series) -> None:

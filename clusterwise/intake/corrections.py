@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from clusterwise.errors import InputError
-from clusterwise.intake.options import ColumnOptions, Declared, ReadLimits, TableOptions
+from clusterwise.intake.options import ColumnOptions, Declared, QuestionOptions, ReadLimits, TableOptions
 from clusterwise.intake.snapshot import Snapshot
+from clusterwise.table.table import Table
 
 
 def _by_name(columns: Any) -> Any:
@@ -26,12 +27,19 @@ class Correction(TableOptions):
 
     name: str | None = Field(None, max_length=200)
     columns: Annotated[dict[str, ColumnOptions], BeforeValidator(_by_name)] = {}
-    """By column name."""
+    """By the name of a column, or of a question for all of its columns."""
+    questions: Annotated[dict[str, QuestionOptions | None], BeforeValidator(_by_name)] = {}
 
 
 def corrected(snapshot: Snapshot, correction: Correction, limits: ReadLimits) -> tuple[str, str]:
     """The new declarations and their preview, as JSON."""
     before = snapshot.table()
+    declared = _with_questions(Declared.model_validate_json(snapshot.declared), correction, before)
+    regrouped = dataclasses.replace(snapshot, declared=declared.model_dump_json())
+    if correction.questions:
+        before = regrouped.described()[0]
+        _check_questions(before, declared)
+    correction = correction.model_copy(update={"columns": _by_column(correction.columns, before)})
     if before.n_rows:
         for name in correction.columns:
             before.column(name, "columns")
@@ -39,8 +47,8 @@ def corrected(snapshot: Snapshot, correction: Correction, limits: ReadLimits) ->
             if key_name:
                 before.column(key_name, field)
     limits.check_shape(0, len({*before.cells.columns, *correction.columns}))
-    declared = _merged(Declared.model_validate_json(snapshot.declared), correction).model_dump_json()
-    table, preview = dataclasses.replace(snapshot, declared=declared).described()
+    merged = _merged(declared, correction).model_dump_json()
+    table, preview = dataclasses.replace(snapshot, declared=merged).described()
     for name, options in correction.columns.items():
         column = table.column(name)
         if (options.levels or options.type) and column.type in ("number", "ordinal", "datetime"):
@@ -49,7 +57,81 @@ def corrected(snapshot: Snapshot, correction: Correction, limits: ReadLimits) ->
                 left = ", ".join(map(str, unread.head(10)))[:400]
                 mend = f"Add what is left over ({left}) to its `levels` or `missing_values`."
                 raise InputError(f"{column.complaint(unread[0])} {mend}", f"columns.{name}")
-    return declared, preview.model_dump_json()
+    return merged, preview.model_dump_json()
+
+
+def _with_questions(declared: Declared, correction: Correction, table: Table) -> Declared:
+    questions, shown = dict(declared.questions), {question.name: question for question in table.questions}
+    regrouped = set()
+    for name, options in correction.questions.items():
+        old = shown.get(name)
+        regrouped.update(old.sources if old else [])
+        if options is None:
+            questions.pop(name, None)
+            continue
+        field, is_undone = f"questions.{name}", "columns" in options.model_fields_set and not options.columns
+        if old is None and not options.columns:
+            raise InputError(f"There is no question {name!r}. To make it, list its `columns`.", field)
+        is_kept = old is not None and options.columns in ([], old.columns)
+        columns = old.sources if old and is_kept else options.columns
+        if columns != [name]:
+            columns = list(
+                dict.fromkeys(table.column(column, field).name for column in table.expand(columns))
+            )
+            if (
+                name in table.cells
+                or len(columns) < 2
+                or not all(column in table.given for column in columns)
+            ):
+                raise InputError(
+                    "A question needs two or more of the file's columns, and a name that no column has.",
+                    field,
+                )
+        elif name not in table.given:
+            table.column(name, field)
+        kind = options.kind or (old.kind if old else "multiple" if columns == [name] else "battery")
+        label = options.label if "label" in options.model_fields_set else old and old.label
+        # A column is in one question at most.
+        rest = {n: [c for c in q.columns if c not in columns] for n, q in questions.items()}
+        questions = {
+            n: q.model_copy(update={"columns": rest[n]})
+            for n, q in questions.items()
+            if len(rest[n]) > 1 or rest[n] == [n]
+        }
+        questions[name] = QuestionOptions(label=label, kind=None if is_undone else kind, columns=columns)
+        regrouped.update(columns)
+    settled = {name: reading for name, reading in declared.settled.items() if name not in regrouped}
+    return declared.model_copy(update={"questions": questions, "settled": settled})
+
+
+def _check_questions(table: Table, declared: Declared) -> None:
+    found = {question.name for question in table.questions}
+    for name, question in declared.questions.items():
+        if question.kind and name not in found:
+            raise InputError(
+                f"The cells of {name!r} list no choices, as `Bus; Train` does.", f"questions.{name}"
+            )
+
+
+def _by_column(given: dict[str, ColumnOptions], table: Table) -> dict[str, ColumnOptions]:
+    """What is said of a question holds for its columns, and so does the order that one unordered item is given."""
+    columns: dict[str, ColumnOptions] = {}
+    for question in table.questions:
+        is_unordered = question.kind == "battery" and table.column(question.columns[0]).type == "category"
+        ordered = (given[name] for name in question.columns if name in given and given[name].levels)
+        if question.name in given and question.choices is None:
+            columns |= dict.fromkeys(question.columns, given[question.name])
+        elif is_unordered and (options := next(ordered, None)):
+            shared = options.model_dump(
+                include={"levels", "codes", "type", "missing_values"}, exclude_unset=True
+            )
+            columns |= dict.fromkeys(question.columns, ColumnOptions(**shared))
+    questions = {question.name for question in table.questions if question.choices is None}
+    for name, options in given.items():
+        if name not in questions:
+            own = options.model_dump(exclude_unset=True)
+            columns[name] = columns[name].model_copy(update=own) if name in columns else options
+    return columns
 
 
 def _merged(declared: Declared, correction: Correction) -> Declared:

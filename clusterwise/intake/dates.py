@@ -48,6 +48,13 @@ def looks_like_date(text: str) -> bool:
     return len(text) < 50 and bool(_DATE_LIKE.match(text))
 
 
+def are_dates(texts: list[str]) -> bool:
+    """Whether three in four are. Bands of age, like 18-29, only look it."""
+    if 2 * sum(map(looks_like_date, texts)) <= len(texts):
+        return False
+    return any(4 * find_formats(texts, order)[1] >= 3 * len(texts) for order in ("dmy", "mdy"))
+
+
 def orders_shown(cells: pl.Series) -> set[DateOrder] | None:
     """Which of day and month come first, going by numbers past 12. None if the order changes nothing."""
     parts = cells.str.extract_groups(_DAY_AND_MONTH).struct.unnest().cast(pl.Int8).drop_nulls()

@@ -1,7 +1,6 @@
 """Decides how each column is read, from its cells and from what was declared."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -13,10 +12,12 @@ from clusterwise.errors import InputError
 from clusterwise.intake import dates, levels, roles
 from clusterwise.intake.contents import Contents, survey, tally
 from clusterwise.intake.levels import Levels
-from clusterwise.intake.options import ColumnOptions, Declared, FileFacts
-from clusterwise.intake.summary import Summary, ordinary_codes, summarise
+from clusterwise.intake.options import Declared
+from clusterwise.intake.questionnaire import Questionnaire
+from clusterwise.intake.summary import Evidence, Summary, ordinary_codes, summarise
+from clusterwise.intake.suspects import MIN_ANSWERS, codes_apart, zeros_for_not_asked
 from clusterwise.table.cells import DecimalMark, key
-from clusterwise.table.questions import Question
+from clusterwise.table.questions import TICKS, Question
 from clusterwise.table.table import Column, Purpose, Reading, Role
 
 _QUALTRICS_UNANSWERED = "-99"
@@ -49,6 +50,9 @@ def find_purposes(cells: pl.DataFrame, declared: Declared) -> dict[Purpose, str]
 
     chosen = {name: options.role for name, options in declared.columns.items() if options.role}
     found = roles.find_purposes((name for name in cells.columns if chosen.get(name) != "answer"), identifies)
+    if "id" not in found and not declared.reads_columns_alone:
+        keys = (name for name in cells.columns if name not in chosen and roles.is_key(name, cells[name]))
+        found["id"] = next(keys, "")
     if chosen.get(found.get("id", "")) == "metadata":
         del found["id"]
     given: dict[Purpose, str | None] = {"id": declared.table.id, "time": declared.table.time}
@@ -62,20 +66,22 @@ class _Describer:
         self.cells, self.declared = cells, declared
         self.series = {series.name: series for series in cells}
         self.purposes = {name: purpose for purpose, name in find_purposes(cells, declared).items()}
-        self.metadata = roles.find_metadata(cells.columns)
         self.bare = {name: self._bare_reading(name) for name in self.series}
         self.contents = dict(zip(self.series, self._for_each(self._survey), strict=True))
         every = self.contents.values()
         self.spellings = levels.Spellings(every)
-        self.scales = levels.find_scales(self.contents)
         self.marks = {mark for contents in every for mark in contents.marks_shown}
         self.orders = {order for contents in every for order in contents.orders_shown or ()}
-        self.label_sets = Counter(tuple(facts.value_labels.items()) for facts in declared.facts.values())
-        self.tick_boxes = self._tick_boxes() if declared.layout == "qualtrics" else set()
+        set_aside = roles.find_metadata(cells.columns) | self.purposes.keys()
+        self.form = Questionnaire(cells, declared, self.contents, self.bare, set_aside)
+        if self.form.weight:
+            self.purposes[self.form.weight] = "weight"
+        self.derived = {c.name: c for question in self.form.questions for c in question.derived(cells)}
+        self.unasked = {name for question in self.form.questions for name in self._zero_coded(question)}
 
     def run(self) -> Description:
-        description = Description([])
-        for summary in self._for_each(self._describe):
+        description = Description([], self.form.questions)
+        for summary in (summary for summaries in self._for_each(self._describe) for summary in summaries):
             description.columns.append(summary.column)
             for finding in summary.findings:
                 description.findings.setdefault(finding, []).append(summary.column.name)
@@ -91,15 +97,9 @@ class _Describer:
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
             return list(pool.map(work, self.series))
 
-    def _options(self, name: str) -> ColumnOptions:
-        return self.declared.columns.get(name) or _NO_OPTIONS
-
-    def _facts(self, name: str) -> FileFacts:
-        return self.declared.facts.get(name) or _NO_FACTS
-
     def _bare_reading(self, name: str) -> Reading:
         """Knows which cells are missing, and nothing else. What is said of one column beats what is said of all."""
-        options, table, facts = self._options(name), self.declared.table, self._facts(name)
+        options, table, facts = self.declared.of(name), self.declared.table, self.declared.fact(name)
         own = options.missing_values or []
         valid = [*(options.valid_values or []), *(v for v in table.valid_values or [] if v not in own)]
         shared = [] if self.purposes.get(name) in ("id", "time") else table.missing_values or []
@@ -117,59 +117,99 @@ class _Describer:
         )
 
     def _survey(self, name: str) -> Contents:
-        if self.purposes.get(name) == "id" and not self._options(name).type:
+        if self.purposes.get(name) == "id" and not self.declared.of(name).type:
             return replace(tally(self.series[name]), has_more_words=True)
         return survey(self.series[name], self.bare[name], self.declared.dots_may_group)
 
-    def _tick_boxes(self) -> set[str]:
-        """Qualtrics writes -99 for a box that was seen and not ticked, as for a question that was not answered."""
-        unanswered = float(_QUALTRICS_UNANSWERED)
-        seen = {
-            name: set(c.plain.drop_nulls().unique().head(3))
-            for name, c in self.contents.items()
-            if c.plain is not None
-        }
-        boxes = [name for name, values in seen.items() if values and values <= {1, unanswered}]
-        stems = Counter(levels.stem(name) for name in boxes if 1 in seen[name])
-        marked = {levels.stem(name) for name in boxes if unanswered in seen[name]}
-        others = {levels.stem(name) for name, values in seen.items() if values - {1, unanswered}}
-        grids = {stem for stem in marked - others if stems[stem] > 1}
-        return {name for name in boxes if levels.stem(name) in grids and not name.endswith("TEXT")}
+    def _zero_coded(self, question: Question) -> list[str]:
+        answers = self.form.shared_answers(question.columns[0]) if question.kind == "battery" else None
+        if not answers or not answers.is_numeric or answers.points[0] < 5 or answers.n_points < 3:
+            return []
+        some = self.cells.select(question.columns).gather_every(self.cells.height // _PARALLEL_ROWS + 1)
+        return zeros_for_not_asked(
+            {cells.name: cells.cast(pl.Float64, strict=False).to_numpy() for cells in some}
+        )
 
-    def _describe(self, name: str) -> Summary:
-        contents, options, bare = self.contents[name], self._options(name), self.bare[name]
-        findings: list[str] = []
-        fields: dict[str, Any] = dict(bare)
-        if name in self.tick_boxes and self._is_unanswered_by_default(name) and not options.type:
-            found = Levels("ordinal", ["Not ticked", "Ticked"], [0, 1], {_QUALTRICS_UNANSWERED: "Not ticked"})
-            bare.missing_values.remove(_QUALTRICS_UNANSWERED)
-            findings.append("Read Qualtrics' -99 as a box that was not ticked (0)")
-        else:
-            found = self._levels(name, contents, bare)
-            if self._is_unanswered_by_default(name) and self._holds_unanswered(name):
-                findings.append("Read Qualtrics' -99 (seen but not answered) as missing")
-        fields |= vars(found) | {
-            "missing_values": list(dict.fromkeys(bare.missing_values + found.missing_values))
-        }
+    def _describe(self, name: str) -> list[Summary]:
+        """The column, and those that the choices in its cells make."""
+        question = self.form.question_of(name)
+        if question is None or question.choices is None:
+            return [self._describe_given(name)]
+        found = Levels("number") if question.kind == "ranking" else Levels("ordinal", TICKS, [0, 1])
+        source = self._describe_given(name)
+        source.findings.append("Made a column for each of the choices that are listed")
+        summaries = [source]
+        for derived, choice in zip(question.columns, question.choices, strict=True):
+            options = self.declared.of(derived)
+            label = options.label or (question.label and f"{question.label} [{choice}]")
+            column = Column(name=derived, **vars(found), label=label, role=options.role or source.column.role)
+            summaries.append(
+                summarise(column, self.derived[derived], tally(self.derived[derived]), [], Evidence())
+            )
+        return summaries
+
+    def _describe_given(self, name: str) -> Summary:
+        contents, options, bare = self.contents[name], self.declared.of(name), self.bare[name]
+        cells, findings = self.series[name], list[str]()
+        found = self._levels(name, contents, bare)
+        missing = list(dict.fromkeys(bare.missing_values + found.missing_values))
+        if found.levels == TICKS:
+            spared = [code for code in missing if code in found.aliases]
+            missing = [code for code in missing if code not in spared]
+            findings += [
+                f"Read {code} as a box that was not ticked (0)"
+                for code, level in found.aliases.items()
+                if level == TICKS[0]
+            ]
+        elif self._is_unanswered_by_default(name) and self._holds_unanswered(name):
+            findings.append("Read Qualtrics' -99 (seen but not answered) as missing")
+        if name in self.derived:
+            cells, contents = self.derived[name], tally(self.derived[name])
+            findings.append("Read an empty box as not ticked (0), and no tick at all as no answer,")
+        fields: dict[str, Any] = dict(bare) | vars(found) | {"missing_values": missing}
         if found.type in ("number", "ordinal"):
             fields["decimal"], fields["problem"] = self._decimal(name, contents, findings)
         elif found.type == "datetime":
             fields["date_formats"], fields["problem"] = self._date_formats(name, contents)
-        label = options.label or self._facts(name).label
-        column = Column(**fields, label=label, role=self._role(name, found), purpose=self.purposes.get(name))
-        summary = summarise(
-            column, self.series[name], contents, findings, name in self.scales, bool(options.levels)
+        if fields.get("problem"):
+            fields["doubt"] = "date_order" if found.type == "datetime" else "decimal"
+        facts = self.declared.fact(name)
+        column = Column(
+            **fields,
+            label=options.label or facts.label,
+            role=self._role(name, found),
+            purpose=self.purposes.get(name),
         )
-        own = [*(options.missing_values or []), *self._facts(name).missing_values]
-        shared = [
-            v for v in self.declared.table.missing_values or [] if v in bare.missing_values and v not in own
+        column.missing_labels = {
+            code: text for code, text in facts.value_labels.items() if column.text(code) is None
+        }
+        findings += [
+            f"Read {code} ({facts.value_labels[code]}) as missing"
+            for code in found.missing_values
+            if code in facts.value_labels
         ]
+        summary = summarise(column, cells, contents, findings, self._evidence(name))
+        own = [*(options.missing_values or []), *facts.missing_values]
+        shared = [v for v in self.declared.table.missing_values or [] if v in missing and v not in own]
         summary.blanked = ordinary_codes(column, contents, shared)
         return summary
 
+    def _evidence(self, name: str) -> Evidence:
+        options, answers = self.declared.of(name), self.form.shared_answers(name)
+        evidence = Evidence(
+            on_word_scale=bool(answers and answers.scale) and not options.levels,
+            has_given_codes=bool(options.codes)
+            or (bool(options.levels) and self.declared.reads_columns_alone),
+            is_strict=not self.declared.reads_columns_alone,
+        )
+        if answers and answers.is_numeric and self.form.question_of(name):
+            codes = codes_apart(answers.numbers, answers.numbers.total() >= MIN_ANSWERS)
+            evidence.codes_of_question = codes + [0.0] * (name in self.unasked)
+        return evidence
+
     def _is_unanswered_by_default(self, name: str) -> bool:
         """Whether the format explains -99, and the caller has not."""
-        given = (self._options(name), self.declared.table)
+        given = (self.declared.of(name), self.declared.table)
         explained = [value for o in given for value in (o.missing_values or []) + (o.valid_values or [])]
         return self.declared.layout == "qualtrics" and _QUALTRICS_UNANSWERED not in explained
 
@@ -181,17 +221,13 @@ class _Describer:
     def _role(self, name: str, found: Levels) -> Role:
         if self.purposes.get(name) == "id":
             return "id"
-        if role := self._options(name).role or self._facts(name).role:
+        if role := self.declared.of(name).role or self.declared.fact(name).role:
             return "metadata" if role == "id" else role
-        return (
-            "metadata"
-            if name in self.purposes or name in self.metadata or found.type == "datetime"
-            else "answer"
-        )
+        return "metadata" if found.type == "datetime" else self.form.role(name)
 
     def _levels(self, name: str, contents: Contents, bare: Reading) -> Levels:
-        options, found = self._options(name), self._detect(name, contents, bare)
-        if order := options.levels or self._facts(name).levels:
+        options, found = self.declared.of(name), self._detect(name, contents, bare)
+        if order := options.levels or self.declared.fact(name).levels:
             found = levels.given_levels(
                 order, options.codes, found, "category" if options.type == "category" else "ordinal"
             )
@@ -221,31 +257,43 @@ class _Describer:
         return found
 
     def _detect(self, name: str, contents: Contents, bare: Reading) -> Levels:
-        kept = self.declared.settled.get(name)
-        if kept and kept.codes and not kept.values(contents.cells).has_nulls():
+        kept, labels = self.declared.settled.get(name), self.declared.fact(name).value_labels
+        if kept and kept.codes and not kept.values(self.derived.get(name, contents.cells)).has_nulls():
             return Levels(kept.type, kept.levels, kept.codes, kept.aliases, kept.missing_values)
-        if (labels := self._facts(name).value_labels) and self.purposes.get(name) != "id":
-            return levels.from_value_labels(
-                contents, labels, bare, self.label_sets[tuple(labels.items())] > 2
-            )
+        if kept and kept.type == "category" and not labels:
+            return levels.categories(contents, bare, self.spellings, forced=False)
+        if (question := self.form.question_of(name)) and question.choices is not None:
+            return Levels("text")
+        if (ticks := self.form.ticks(name)) and (not labels or name in self.derived):
+            return ticks
+        if labels and self.purposes.get(name) != "id":
+            return levels.from_value_labels(contents, labels, bare, self.form.is_ordered(name))
         if contents.has_dates and 4 * contents.n_numbers <= max(contents.n_words, 1):
-            sample = contents.answers[:50]
-            if any(4 * dates.find_formats(sample, order)[1] >= 3 * len(sample) for order in ("dmy", "mdy")):
-                return Levels("datetime")
-        if scale := self.scales.get(name):
-            return levels.on_scale(contents, scale, self.spellings)
-        if ordered := levels.self_ordered(contents, self.spellings):
+            return Levels("datetime")
+        if ordered := self._ordered(name, contents):
             return ordered
+        answers = self.form.shared_answers(name)
         is_list = (
-            contents.lists_choices(self.declared.layout == "qualtrics") and not self._options(name).decimal
+            contents.lists_choices(self.declared.layout == "qualtrics") and not self.declared.of(name).decimal
         )
-        if contents.n_numbers and 3 * contents.n_answer_words <= contents.n_numbers and not is_list:
+        is_coded = is_list or self.form.is_nominal(name) or (answers and levels.has_anchors(answers))
+        if contents.n_numbers and 3 * contents.n_answer_words <= contents.n_numbers and not is_coded:
             return Levels("number", missing_values=sorted(contents.non_answers))
         return levels.categories(contents, bare, self.spellings, forced=False)
 
+    def _ordered(self, name: str, contents: Contents) -> Levels | None:
+        answers = self.form.shared_answers(name)
+        if not answers or not answers.words:
+            return None
+        return (
+            levels.truths(contents, self.spellings)
+            or levels.on_numbered_scale(contents, answers, self.spellings, self.form.in_battery(name))
+            or (levels.on_scale(contents, answers.scale, self.spellings) if answers.scale else None)
+        )
+
     def _decimal(self, name: str, contents: Contents, findings: list[str]) -> tuple[DecimalMark, str | None]:
         shown, example = contents.marks_shown, contents.unclear_number
-        if given := self._options(name).decimal or (example and not shown and self.declared.table.decimal):
+        if given := self.declared.of(name).decimal or (example and not shown and self.declared.table.decimal):
             return given, None
         if name in self.declared.settled and self.declared.settled[name].decimal == ",":
             return ",", None
@@ -268,7 +316,7 @@ class _Describer:
         )
 
     def _date_formats(self, name: str, contents: Contents) -> tuple[list[str], str | None]:
-        given = self._options(name).date_order or self.declared.table.date_order
+        given = self.declared.of(name).date_order or self.declared.table.date_order
         orders = {given} if given else contents.orders_shown or self.orders
         formats, _ = dates.find_formats(contents.answers, min(orders, default="dmy"))
         if contents.orders_shown is None or len(orders) == 1:
@@ -277,6 +325,3 @@ class _Describer:
             f"Column {name!r} holds dates like {contents.answers[0]}, and the column does not show whether the day "
             "or the month comes first. Give `date_order` (dmy or mdy)."
         )
-
-
-_NO_OPTIONS, _NO_FACTS = ColumnOptions(), FileFacts()

@@ -26,6 +26,7 @@ def read_labelled(kind: str, content: bytes, options: ReadOptions, limits: ReadL
         source.declared.facts[name] = FileFacts(
             label=spelled(meta.column_names_to_labels.get(given)) or None,
             value_labels={tidy(code): spelled(label) for code, label in labels.items() if spelled(label)},
+            measure=measure if (measure := meta.variable_measure.get(given)) != "unknown" else None,
             missing_values=[tidy(low) for low, high in spans if low == high],
             missing_ranges=[_finite(low, high) for low, high in spans if low != high],
         )

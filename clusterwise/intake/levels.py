@@ -1,31 +1,22 @@
 """The levels of ordinals and categories."""
 
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
+from clusterwise.intake.amounts import numbered
+from clusterwise.intake.answers import Answers
 from clusterwise.intake.contents import Contents
-from clusterwise.intake.scales import (
-    ANSWERS_TO_SEE_EVERY_POINT,
-    Scale,
-    find_scale,
-    is_scale_word,
-    names_degrees,
-    numbered,
-    sounds_graded,
-    wording,
-)
-from clusterwise.table.cells import TRUTHS, fold, key, natural_order, numeral, parse_number
+from clusterwise.intake.degrees import order_by_degree, sounds_graded, wording
+from clusterwise.intake.scales import Scale, in_order
+from clusterwise.intake.suspects import codes_apart
+from clusterwise.table.cells import TRUTHS, fold, is_non_answer, key, natural_order, numeral, parse_number
 from clusterwise.table.reading import ColumnType, Reading
 
 _MAX_CATEGORIES = 250
 _MAX_LEVEL_LENGTH = 1000
-_MAX_POINTS = 24
-_STRAY_SHARE = 0.05
-_QUESTION_STEMS = ("", "q", "question", "v", "var")
 
 
 @dataclass
@@ -48,120 +39,87 @@ class Spellings:
         self._usual = {
             fold(word): word for word in sorted(counts, key=lambda w: (counts[w], -len(w), w.swapcase()))
         }
+        self._by_wording = {wording(word): word for word in self._usual.values()}
+
+    def of_point(self, point: str) -> str:
+        return self._by_wording.get(point, point.capitalize())
 
     def of(self, words: Iterable[str]) -> list[str]:
         return sorted({self._usual.get(fold(word), word) for word in words}, key=natural_order)
 
 
-def stem(name: str) -> str:
-    """What the items of one grid share: `Q1` of `Q1_3`, and `How often` of `How often [cycling]`."""
-    return re.sub(r" ?\[[^\[]*\]$|(?<=\d)[_.]\w+$|\.[^.]+$|[_ ]?\d+[a-z]?$", "", name)
-
-
-def scale_words(contents: Contents) -> list[str]:
-    """The column's words if all, or all but a few slips, belong to usual scales."""
-    answers = contents.answers
-    if (
-        contents.n_numbers - contents.n_odd_numbers > _STRAY_SHARE * contents.n_words
-        or contents.n_odd_numbers > 2 * contents.n_words
-        or len({fold(word) for word in answers}) > _MAX_POINTS
-    ):
-        return []
-    known = [word for word in answers if is_scale_word(word)]
-    n_stray = contents.n_answer_words - sum(contents.words[word] for word in known)
-    few_slips = n_stray <= _STRAY_SHARE * contents.n_answer_words and len(set(map(wording, known))) >= 4
-    return known if n_stray == 0 or few_slips else []
-
-
-def find_scales(columns: Mapping[str, Contents]) -> dict[str, Scale]:
-    """Items of one grid share a scale, though not every point was chosen in each of them."""
-    words = {name: found for name, contents in columns.items() if (found := scale_words(contents))}
-    own = {name: find_scale(found, columns[name].n_words) for name, found in words.items()}
-    by_stem = defaultdict(list)
-    for name in words:
-        by_stem[stem(name)].append(name)
-    grids: dict[tuple[str, str | None], list[str]] = defaultdict(list)
-    for shared_stem, names in by_stem.items():
-        # A lone "Neutral" belongs to whichever family the rest of its grid does.
-        whole = find_scale([word for name in names for word in words[name]], 0)
-        for name in names:
-            if scale := whole or own[name]:
-                grids[scale.family, shared_stem if len(names) > 1 else None].append(name)
-    scales: dict[str, Scale] = {}
-    for (_, grid), names in grids.items():
-        pooled = {wording(word) for name in names for word in words[name]}
-        shared = find_scale(pooled, sum(columns[name].n_words for name in names))
-        # Two scales side by side are not one longer scale.
-        most = max(len(set(map(wording, words[name]))) for name in names)
-        if (
-            shared
-            and most >= 4
-            and len(pooled) > most + 1
-            and min(columns[name].n_words for name in names) >= ANSWERS_TO_SEE_EVERY_POINT
-        ):
-            shared = None
-        if len(pooled) > 1:
-            for name in names:
-                is_well_answered = columns[name].n_answer_words >= ANSWERS_TO_SEE_EVERY_POINT
-                keeps_own = is_well_answered and _stands_alone(words[name], own[name], shared, grid)
-                if scale := own[name] if keeps_own else shared or own[name]:
-                    scales[name] = scale
-    return scales
-
-
-def _stands_alone(words: list[str], own: Scale | None, shared: Scale | None, grid: str | None) -> bool:
-    """Whether a well-answered item's own answers outweigh the longer scale of its neighbours."""
-    if own is None or shared is None or len(shared.points) <= len(own.points):
-        return False
-    n_chosen = len(set(map(wording, words)))
-    if grid is None:
-        return n_chosen > 1
-    # In a true grid one point may go unchosen; Q1 and Q2 are just two questions.
-    may_lack = 0 if fold(grid) in _QUESTION_STEMS else 1
-    return n_chosen == len(own.points) >= 4 and len(shared.points) - n_chosen > may_lack
-
-
 def on_scale(contents: Contents, scale: Scale, spellings: Spellings) -> Levels:
-    seen = [word for word in spellings.of(contents.answers) if wording(word) in scale.places]
-    at = {scale.places[wording(word)]: word for word in seen}
-    levels = [
-        at.get(place) or spellings.of([words[0].capitalize()])[0] for place, words in enumerate(scale.points)
-    ]
-    # A later respondent may choose a point that nobody has yet, in any of its wordings.
-    aliases = {word: levels[place] for word, place in scale.places.items() if place not in at}
-    aliases |= {word: levels[scale.places[wording(word)]] for word in seen}
-    aliases = {word: level for word, level in aliases.items() if fold(word) != fold(level)}
+    seen = [word for word in spellings.of(contents.answers) if wording(word) in scale.points]
+    level_of = {point: spellings.of_point(point) for point in scale.points}
+    aliases = {word: level_of[point] for word, point in scale.synonyms.items()}
+    aliases |= {word: level_of[wording(word)] for word in seen if fold(word) != fold(level_of[wording(word)])}
+    levels = list(level_of.values())
     return Levels("ordinal", levels, _from_one(levels), aliases, sorted(contents.non_answers))
 
 
-def self_ordered(contents: Contents, spellings: Spellings) -> Levels | None:
-    """True and false; and points that carry their number, like `1 - Never`, perhaps among bare numbers."""
-    words = spellings.of(contents.answers)
-    if not words or len(words) > _MAX_POINTS:
-        return None
-    if all(fold(word) in TRUTHS for word in words) and not contents.n_numbers:
+def truths(contents: Contents, spellings: Spellings) -> Levels | None:
+    if contents.answers and not contents.n_numbers and all(fold(w) in TRUTHS for w in contents.answers):
         return Levels("ordinal", spellings.of(["false", "true"]), [0, 1])
-    points = {number: word for word in words if (number := numbered(word)) is not None}
-    if len(points) < len(words) or not -5 <= min(points) <= max(points) <= 11:
+    return None
+
+
+def on_numbered_scale(
+    contents: Contents, answers: Answers, spellings: Spellings, in_battery: bool
+) -> Levels | None:
+    """Points that carry their number, like `1 - Never`; and words at the ends or the middle of bare numbers."""
+    words = [spellings.of_point(word) for word in answers.words]
+    bare = {int(number): answers.typed[number] for number in answers.points}
+    carried = {point[0]: word for word in words if (point := numbered(word))}
+    if len(carried) < len(words):
+        carried = _anchors(words, sorted(bare))
+    elif not bare and not in_battery and not _name_degrees(words):
         return None
-    if not (sounds_graded(words) or names_degrees(words) or (contents.n_numbers and len(points) > 1)):
+    points = bare | carried
+    if not carried or len(points) < 2 or not -5 <= min(points) <= max(points) <= 11:
         return None
-    bare = contents.cells.cast(pl.Float64, strict=False).drop_nulls().unique()
-    span = [*points, *(int(value) for value in bare if value in range(min(0, *points), 11))]
-    codes = list(range(min(span), max(span) + 1))
-    levels = [points.get(code, str(code)) for code in codes]
+    codes = range(min(points), max(points) + 1)
     skipped = sorted(contents.non_answers)
-    skipped += [str(code) for word in skipped if (code := numbered(word)) is not None and code not in codes]
+    skipped += [str(point[0]) for word in skipped if (point := numbered(word)) and point[0] not in codes]
+    levels = [points.get(code, str(code)) for code in codes]
     return Levels("ordinal", levels, list(map(float, codes)), missing_values=skipped)
 
 
+def _name_degrees(points: list[str]) -> bool:
+    """Whether numbered points are a scale, and no list like `1 - North`, `2 - South`."""
+    labels = [point[1] for word in points if (point := numbered(word))]
+    return sounds_graded(labels) or any(in_order(some) for some in (labels, [min(labels), max(labels)]))
+
+
+def has_anchors(answers: Answers) -> bool:
+    """Whether two or three words stand where a run of numbers lacks its ends, in whatever language."""
+    bare = sorted(answers.points)
+    if not bare or len(answers.words) not in (2, 3) or bare[0] > 2 or bare[-1] > 9:
+        return False
+    return len(bare) + len(answers.words) == bare[-1] - bare[0] + 3 and min(answers.words.values()) > 1
+
+
+def _anchors(words: list[str], bare: list[int]) -> dict[int, str]:
+    """The number that each word stands for: below the bare numbers, in their one hole, or above them."""
+    order = order_by_degree(words) if bare and len(words) <= 3 else None
+    if order is None or not (order.poles or any(p.degree or p.is_negated for p in order.points.values())):
+        return {}
+    holes = [number for number in range(bare[0], bare[-1]) if number not in bare]
+    middle = 4.5 if order.is_frequency else 0
+    places = {}
+    for rank, (word, point) in enumerate(order.points.items()):
+        if len(holes) == 1 and (point.value == middle or (len(words) == 3 and rank == 1)):
+            places[holes[0]] = word
+        elif point.value < middle or (rank == 0 and len(words) > 1 and point.value != middle):
+            places[1 if bare[0] > 1 else bare[0] - 1] = word
+        else:
+            places[bare[-1] + 1] = word
+    return places if len(places) == len(words) else {}
+
+
 def from_value_labels(
-    contents: Contents, labels: Mapping[str, str], reading: Reading, in_grid: bool
+    contents: Contents, labels: Mapping[str, str], reading: Reading, is_ordered: bool
 ) -> Levels:
-    """A file's declared measure is unreliable, so the labels themselves say whether they are ordered."""
-    blank = Reading(name="", type="ordinal")
-    skipped = [code for code, label in labels.items() if blank.text(label) is None and fold(label) != "none"]
-    skipped = [code for code in skipped if code not in reading.valid_values]
+    """`is_ordered` is whether the rest of the file says so. Otherwise the labels themselves must."""
     labels = {code: label for code, label in labels.items() if reading.text(code) is not None}
     seen = (
         reading.texts(contents.cells.drop_nulls().unique().head(_MAX_CATEGORIES + 1)).drop_nulls().to_list()
@@ -175,20 +133,37 @@ def from_value_labels(
     labels = {
         numeral(value): label for code, label in labels.items() if (value := parse_number(code)) is not None
     }
-    # "Not sure" between two points of a scale is its middle.
-    used = {float(code) for code in labels if code not in skipped}
-    skipped = [code for code in skipped if code in labels and not {float(code) - 1, float(code) + 1} <= used]
-    points = {code: label for code, label in labels.items() if code not in skipped}
     unlabelled = {cell for cell in seen if cell not in labels and parse_number(cell) is not None}
-    graded = sounds_graded(points.values()) or find_scale(points.values(), 0) or (in_grid and len(points) > 2)
+    skipped = _labelled_non_answers(labels, unlabelled, reading)
+    points = {code: labels[code] for code in sorted(labels, key=natural_order) if code not in skipped}
+    order = in_order(list(points.values()))
+    graded = is_ordered or order or sounds_graded(points.values())
     kind: ColumnType = "ordinal" if graded else "category"
     if len(points) < 2 or len(unlabelled) > (0 if graded else len(points) // 2):
         kind = "number"
     if kind == "category":
         points, skipped = labels | {code: code for code in unlabelled}, []
     named = _distinct({code: points[code] for code in sorted(points, key=natural_order)})
+    if kind == "ordinal" and order and list(named.values()) not in (order, order[::-1]):
+        # A point that was added to the questionnaire later got the next free code, wherever it stands.
+        return Levels(kind, order, _from_one(order), named, skipped)
     codes = [float(code) for code in named]
     return Levels(kind, list(named.values()) or None, codes or None, named, skipped)
+
+
+def _labelled_non_answers(labels: dict[str, str], unlabelled: set[str], reading: Reading) -> list[str]:
+    """Codes whose label declines the question, or that stand far from the scale whatever their label."""
+    declined = {code for code, label in labels.items() if is_non_answer(label)}
+    used = {value for code in {*labels, *unlabelled} - declined if (value := parse_number(code)) is not None}
+    # "Not sure" between two points of a scale is its middle.
+    declined = {code for code in declined if not {float(code) - 1, float(code) + 1} <= used}
+    far = codes_apart(dict.fromkeys(used, 10)) if all(value.is_integer() for value in used) else []
+    valid = set(map(key, reading.valid_values))
+    return [
+        code
+        for code, label in labels.items()
+        if (code in declined or float(code) in far) and valid.isdisjoint([code, key(label)])
+    ]
 
 
 def _distinct(labels: dict[str, str]) -> dict[str, str]:
@@ -204,8 +179,11 @@ def given_levels(levels: list[str], codes: list[float] | None, detected: Levels,
     aliases = {cell: level for cell, level in aliases.items() if key(cell) not in by_key}
     missing = [word for word in detected.missing_values if key(word) not in by_key]
     if codes is None and kind != "category":
-        numbers = [value for level in levels if (value := parse_number(level)) is not None]
-        codes = numbers if len(numbers) == len(levels) and numbers == sorted(numbers) else _from_one(levels)
+        # An order that agrees with the codes so far only confirms them.
+        known = dict(zip(map(key, detected.levels or []), detected.codes or [], strict=False))
+        numbers = [n for level in levels if (n := known.get(key(level), parse_number(level))) is not None]
+        agrees = len(numbers) == len(levels) and numbers == sorted(set(numbers))
+        codes = numbers if agrees and (detected.type != "category" or not known) else _from_one(levels)
     return Levels(kind, levels, codes, aliases, missing)
 
 

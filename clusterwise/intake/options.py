@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from clusterwise.errors import LimitError
 from clusterwise.table.cells import key, spelled
+from clusterwise.table.questions import QuestionKind
 from clusterwise.table.table import ColumnType, Reading, Role
 from clusterwise.types import Options, Record
 
@@ -108,6 +109,16 @@ class ColumnOptions(CellOptions):
         return self
 
 
+class QuestionOptions(Options):
+    """Makes a question, or changes one. What is left out stays as it is."""
+
+    label: str | None = None
+    kind: QuestionKind | None = None
+    """By default `battery`."""
+    columns: Words = []
+    """An empty list takes the question apart. The question's own name alone splits the choices in that column."""
+
+
 class FileFacts(Record):
     """What a file's format or layout says about one column."""
 
@@ -118,12 +129,14 @@ class FileFacts(Record):
     missing_ranges: list[tuple[float, float]] = []
     levels: list[str] | None = None
     """An order that the file itself gives."""
+    measure: Literal["nominal", "ordinal", "scale"] | None = None
+    """As SPSS declares it."""
 
 
 class Declared(Record):
     """All that is known apart from the cells. The columns are a function of the cells and this."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     notes: list[str] = []
     """How the file was read."""
     layout: Literal["plain", "qualtrics", "surveymonkey"] = "plain"
@@ -132,8 +145,24 @@ class Declared(Record):
     facts: dict[str, FileFacts] = {}
     table: TableOptions = TableOptions()
     columns: dict[str, ColumnOptions] = {}
+    questions: dict[str, QuestionOptions] = {}
+    """One with no kind was taken apart, and keeps its columns out of others."""
     settled: dict[str, Reading] = {}
     """Readings that posted rows were checked against. They hold for as long as they can read every cell."""
+
+    @property
+    def reads_columns_alone(self) -> bool:
+        """A dataset from before there were questions keeps the reading that its jobs and models used."""
+        return self.format == 1
+
+    def of(self, name: str) -> ColumnOptions:
+        return self.columns.get(name) or _NO_OPTIONS
+
+    def fact(self, name: str) -> FileFacts:
+        return self.facts.get(name) or _NO_FACTS
+
+
+_NO_OPTIONS, _NO_FACTS = ColumnOptions(), FileFacts()
 
 
 @dataclass

@@ -32,9 +32,7 @@ class Preview(Record):
 
 
 def preview(table: Table, description: Description) -> Preview:
-    notes = [column.problem for column in table.columns if column.problem][:10]
-    if suspicion := table.suspicion(table.columns):
-        notes.append(suspicion)
+    notes = table.problems(table.columns) + ([table.suspicion.message] if table.suspicion else [])
     notes += [
         f"missing_values={code} for the whole dataset also removed values that look like ordinary answers in "
         f"{', '.join(map(repr, names))}. To keep them, give {code} in those columns' `valid_values`."

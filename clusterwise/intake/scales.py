@@ -1,210 +1,159 @@
-"""Rating scales in words. A scale's points run from low to high; `/` sets apart wordings of one point."""
+"""Rating scales in words: the points that people chose, in order, and those that nobody has chosen yet."""
 
-import re
-from collections.abc import Collection
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
 
-from clusterwise.table.cells import BLANKS, NON_ANSWERS, fold
+from clusterwise.intake.amounts import order_by_amount
+from clusterwise.intake.degrees import DEGREES, FREQUENCIES, MIDDLES, PLAIN, Order, order_by_degree, wording
 
-_NUMBERED = re.compile(
-    r"(-?\d{1,4})(?: ?[-=:.)] ?| )\(?([^\W\d]\D*?)\)?|([^\W\d]\D*?) ?[(\[-] ?(-?\d{1,4})[)\]]?"
-)
-_GRADED = re.compile(
-    r"agree|satisf|likely|important|\b(very|never|always|often|rarely|somewhat|extremely|slightly|not at all)\b"
-)
-# Too common to mark a scale by themselves, but enough where the points are numbered.
-_DEGREE = re.compile(
-    r"\b(terrible|awful|horrible|dreadful|bad|poor|worst|worse|ok|okay|fair|average|neutral|good|great|better|best"
-    r"|excellent|outstanding|superb|amazing|fantastic|perfect|low|lowest|high|highest|least|less|more|most|little"
-    r"|much|lot|weak|strong|strongly|mild|moderate|severe|easy|hard|difficult|hate|dislike|love|sad|happy|unhappy"
-    r"|negative|positive|seldom|sometimes|daily|weekly|cold|hot|slow|fast|small|large|completely|totally)\b"
-)
-# With fewer answers than this, a middle point that nobody chose may still have been on offer.
+# With fewer answers than this, a point that nobody chose may still have been on offer.
 ANSWERS_TO_SEE_EVERY_POINT = 40
+MAX_POINTS = 11
+
+_USUAL_POINTS = 5
+_MAX_STRAY_SHARE = 0.05
+_THIN_END = 0.1
+
+Rungs = dict[float, list[str]]
+"""Points by their place on the scale, each in its wordings."""
 
 
 @dataclass(frozen=True)
 class Scale:
-    family: str
-    points: tuple[tuple[str, ...], ...]
-
-    @cached_property
-    def places(self) -> dict[str, int]:
-        return {word: place for place, words in enumerate(self.points) for word in words}
-
-
-def _scales(family: str, *wordings: str) -> list[Scale]:
-    return [Scale(family, tuple(tuple(point.split("/")) for point in text.split(", "))) for text in wordings]
+    points: list[str]
+    """From lowest to highest, each as its `wording`."""
+    synonyms: dict[str, str] = field(default_factory=dict)
+    """Other wordings in which a later respondent may give a point that nobody has chosen yet."""
+    is_amount: bool = False
+    """Bands or rates, and no degrees."""
 
 
-def _bipolar(bad: str, good: str, ends: str = "very/extremely/completely/highly") -> list[Scale]:
-    def graded(adverbs: str, words: str) -> str:
-        forms = ["{0} {1}", "{1} {0}"] if "agree" in good else ["{0} {1}"]
-        return "/".join(f.format(a, w) for f in forms for a in adverbs.split("/") for w in words.split("/"))
-
-    pairs = [pair for b in bad.split("/") for g in good.split("/") for pair in ((g, b), (b, g))]
-    neither = [
-        f"neither {a} {nor} {b}{end}" for a, b in pairs for nor in ("nor", "or") for end in ("", " (neutral)")
-    ]
-    middle = "/".join(["neutral", *neither, "neither", "undecided", "uncertain"])
-    mild = "somewhat/slightly/mildly/fairly/rather/tend to/partly/a little"
-    low, high, less, more = graded(ends, bad), graded(ends, good), graded(mild, bad), graded(mild, good)
-    plain_bad, plain_good = (f"{words}/{graded('moderately/mostly', words)}" for words in (bad, good))
-    return _scales(
-        good,
-        f"{low}, {plain_bad}, {middle}, {plain_good}, {high}",
-        f"{low}, {less}, {middle}, {more}, {high}",
-        f"{low}, {plain_bad}, {plain_good}, {high}",
-        f"{low}, {less}, {more}, {high}",
-        f"{bad}, {middle}, {good}",
-        f"{bad}, {less}, {middle}, {more}, {good}",
-        f"{bad}, {less}, {more}, {good}",
-        f"{low}, {plain_bad}, {less}, {middle}, {more}, {plain_good}, {high}",
-        f"{low}, {plain_bad}, {less}, {more}, {plain_good}, {high}",
-        f"extremely {bad.split('/')[0]}, {graded('very', bad)}, {less}/{bad}, {middle}, {more}/{good}, "
-        f"{graded('very', good)}, extremely {good.split('/')[0]}",
-    )
+def find_scale(counts: Mapping[str, int]) -> Scale | None:
+    """`counts` says how often each `wording` was chosen. A few slips do not hide a scale, and are no part of it."""
+    words = sorted(counts, key=lambda word: (-counts[word], word))
+    total = sum(counts.values())
+    while len(words) > 1:
+        if len(words) <= MAX_POINTS and (order := _order(frozenset(words))):
+            if isinstance(order, list):
+                return Scale(order, is_amount=True)
+            return _completed(order, {word: counts[word] for word in words})
+        words.pop()
+        if len(words) < 4 or total - sum(counts[word] for word in words) > _MAX_STRAY_SHARE * total:
+            break
+    return None
 
 
-def _unipolar(word: str) -> list[Scale]:
-    none = f"not at all {word}/not {word} at all/not {word}"
-    little, some = (
-        f"slightly {word}/not very {word}/not so {word}/not too {word}",
-        f"moderately {word}/somewhat {word}/fairly {word}",
-    )
-    return _scales(
-        word,
-        f"{none}, {little}, {some}, very {word}, extremely {word}",
-        f"{none}, {little}, {some}, {word}, very {word}",
-        f"{none}, {little}, {some}, very {word}",
-    )
+def in_order(words: list[str]) -> list[str] | None:
+    """The words themselves from lowest to highest, if they have an order."""
+    by_wording = {wording(word): word for word in words}
+    order = _order(frozenset(by_wording)) if 1 < len(by_wording) == len(words) <= MAX_POINTS else None
+    if order is None:
+        return None
+    return [by_wording[word] for word in (order if isinstance(order, list) else order.points)]
 
 
-_RARELY, _SOMETIMES, _OFTEN = (
-    "rarely/seldom/almost never/hardly ever",
-    "sometimes/occasionally",
-    "often/frequently",
-)
-SCALES = [
-    *_bipolar("disagree", "agree", "strongly/completely/totally/definitely"),
-    *_bipolar("dissatisfied/unsatisfied", "satisfied"),
-    *_bipolar("unfavorable/unfavourable", "favorable/favourable"),
-    *_bipolar("unfavorably/unfavourably", "favorably/favourably"),
-    *_bipolar("disapprove", "approve", "strongly"),
-    *_bipolar("oppose", "support/favor/favour", "strongly"),
-    *_bipolar("difficult", "easy"),
-    *_bipolar("negative", "positive"),
-    *(
-        scale
-        for word in ("likely", "important", "happy", "comfortable")
-        for scale in _bipolar(f"un{word}", word)
-    ),
-    *(
-        scale
-        for word in (
-            "satisfied",
-            "likely",
-            "important",
-            "useful",
-            "helpful",
-            "confident",
-            "interested",
-            "familiar",
+@lru_cache(maxsize=4096)
+def _order(words: frozenset[str]) -> Order | list[str] | None:
+    order = order_by_degree(sorted(words))
+    # `Yes` and `No`, or `Smoker` and `Non-smoker`, are two categories.
+    if order and (
+        len(words) > 2 or any(point.degree for point in order.points.values()) or _is_rating(order)
+    ):
+        return order
+    return order_by_amount(sorted(words))
+
+
+def _is_rating(order: Order) -> bool:
+    return order.poles is not None and order.poles[1] != "true" and not _subject(order)
+
+
+def _subject(order: Order) -> tuple[str, ...]:
+    return max(point.subject for point in order.points.values())
+
+
+def _completed(order: Order, counts: dict[str, int]) -> Scale:
+    chosen = {point.value: word for word, point in order.points.items()}
+    usual = _usual_rungs(order)
+    taken = {min(usual, key=lambda rung: abs(rung - value)) for value in chosen} if usual else set()
+    lacking = {rung: words for rung, words in usual.items() if rung not in taken}
+    total = sum(counts.values())
+    if total < ANSWERS_TO_SEE_EVERY_POINT or (order.poles and min(chosen) * max(chosen) >= 0):
+        is_whole = len(chosen) >= _USUAL_POINTS and (len(usual) <= _USUAL_POINTS or list(lacking) == [0])
+        added = {} if is_whole else lacking
+    elif order.poles:
+        # A bipolar scale is symmetric, so one point with no opposite had one.
+        mirrored = {rung: words for rung, words in lacking.items() if -rung in chosen}
+        added = mirrored if len(mirrored) == 1 and len(chosen) != _USUAL_POINTS else {}
+    else:
+        low, high = min(chosen), max(chosen)
+        ends = {min(usual, default=0): low, max(usual, default=0): high}
+        added = {
+            rung: lacking[rung]
+            for rung, end in ends.items()
+            if rung in lacking and len(chosen) < 4 + (end == low) and counts[chosen[end]] < _THIN_END * total
+        }
+    points = chosen | {rung: words[0] for rung, words in added.items()}
+    synonyms = {word: words[0] for words in added.values() for word in words[1:] if word not in counts}
+    return Scale([points[value] for value in sorted(points)], synonyms)
+
+
+def _usual_rungs(order: Order) -> Rungs:
+    """The points that a scale of this kind most often has. None where we could not word them."""
+    if order.poles:
+        is_plain = all(
+            len(word.replace(point.degree, "").split()) == 1
+            and " " not in point.degree
+            and not point.is_negated
+            for word, point in order.points.items()
+            if point.value
         )
-        for scale in _unipolar(word)
-    ),
-    *_scales(
-        "frequency",
-        f"never, {_RARELY}, {_SOMETIMES}, {_OFTEN}/usually/most of the time, always/almost always/all the time",
-        f"never, {_RARELY}, {_SOMETIMES}, {_OFTEN}/fairly often, very often/very frequently",
-        f"never, {_RARELY}, {_SOMETIMES}, {_OFTEN}",
-        f"never, {_SOMETIMES}, {_OFTEN}/usually, always/almost always",
-        "never, sometimes, about half the time, most of the time, always",
-        f"never, {_RARELY}, {_SOMETIMES}, {_OFTEN}, very often/very frequently/usually, always",
-        f"never, almost never/very rarely, rarely/seldom, {_SOMETIMES}, {_OFTEN}, very often/almost always, always",
-        "never, rarely, occasionally, sometimes, frequently/often, usually, always/every time",
-        "never, yearly, monthly, weekly, daily",
-        "never, less than monthly, monthly, weekly, daily/daily or almost daily",
-        "none of the time, a little of the time, some of the time, most of the time, all of the time",
-        "not at all, several days, more than half the days, nearly every day",
-    ),
-    *_scales(
-        "quality",
-        "very poor/very bad/terrible, poor/bad, fair/average/acceptable/neutral, good, very good/excellent",
-        "poor, fair/average, good, very good, excellent",
-        "poor, fair/average, good, excellent",
-        "very poor, poor, fair/average, good, very good, excellent",
-    ),
-    *_scales(
-        "amount",
-        "not at all, a little/slightly/a little bit, moderately/somewhat, quite a bit/very/a lot, extremely/very much",
-        "none at all, a little, a moderate amount, a lot, a great deal",
-    ),
-    *_scales(
-        "level",
-        "low, medium/moderate/middle, high",
-        "very low, low, medium/moderate/middle, high, very high",
-        "none, low, medium/moderate, high",
-        "none, mild, moderate, severe",
-        "none, mild, moderate, severe, very severe/extreme",
-    ),
-]
-_BY_WORD: dict[str, list[Scale]] = {}
-for _scale in SCALES:
-    for _word in _scale.places:
-        _BY_WORD.setdefault(_word, []).append(_scale)
+        return _bipolar_rungs(order, *order.poles) if is_plain else {}
+    if order.is_frequency:
+        usual = ["never", "rarely", "sometimes", "often", "always"]
+        return {} if _subject(order) else {FREQUENCIES[w]: _alike(w, FREQUENCIES, "{}") for w in usual}
+    denial = next((word for word in order.points if word.startswith("not ")), None)
+    top = next(reversed(order.points))
+    head = top.removeprefix(order.points[top].degree).strip()
+    if (
+        len(head.split()) != 1
+        or (min(p.value for p in order.points.values()) < 0 and not denial)
+        or head == "yes"
+    ):
+        return {}
+    degrees = ["slightly", "moderately", "very", "extremely"]
+    bottom = [f"not at all {head}", f"not {head} at all", f"not {head}"]
+    return {-10: bottom} | {DEGREES[degree]: _alike(degree, DEGREES, "{} " + head) for degree in degrees}
 
 
-def wording(text: str) -> str:
-    """The form in which `SCALES` lists a point."""
-    return " ".join(re.sub(r"[_,.-]", " ", fold(text)).split())
+def _bipolar_rungs(order: Order, low: str, high: str) -> Rungs:
+    degrees = {abs(point.value): point.degree for point in order.points.values() if point.value}
+    degrees = {value: degree for value, degree in degrees.items() if degree or value == PLAIN}
+    is_level = high in ("high", "severe", "large")
+    if len(degrees) < 2 and not is_level:
+        strong = (
+            "strongly"
+            if high in ("agree", "approve", "support")
+            else "much"
+            if high[-2:] in ("er", "re")
+            else "very"
+        )
+        degrees |= {PLAIN: ""} if max(degrees, default=0) > PLAIN else {DEGREES[strong]: strong}
+    degrees = degrees if len(degrees) > 1 else {PLAIN: ""} | degrees
+    middle = {"high": "medium", "good": "fair"}.get(high, "moderate" if is_level else "neutral")
+    neither = [f"neither {high} nor {low}", f"neither {low} nor {high}"]
+    return {0: list(dict.fromkeys([middle, *MIDDLES, *neither]))} | {
+        sign * value: _alike(degree, DEGREES, "{} " + pole) if degree else [pole]
+        for value, degree in degrees.items()
+        for sign, pole in ((-1, low), (1, high))
+    }
 
 
-def is_scale_word(text: str) -> bool:
-    return wording(text) in _BY_WORD
-
-
-def find_scale(words: Collection[str], n_answers: int) -> Scale | None:
-    """The usual scale that has a point of its own for each of the words, and the fewest points besides."""
-    wanted = {wording(word) for word in words}
-    fitting = [
-        scale
-        for scale in _BY_WORD.get(min(wanted, default=""), [])
-        if wanted <= scale.places.keys() and len({scale.places[word] for word in wanted}) == len(wanted)
+def _alike(phrase: str, ranks: Mapping[str, float], form: str) -> list[str]:
+    """The phrase first, and then the single words of its rank."""
+    same = [
+        other
+        for other, rank in ranks.items()
+        if rank == ranks[phrase] and other != phrase and " " not in other
     ]
-    exact = [scale for scale in fitting if len(scale.points) == len(wanted)]
-    if exact and (n_answers >= ANSWERS_TO_SEE_EVERY_POINT or len(wanted) > 4):
-        return exact[0]
-    return fitting[0] if fitting else None
-
-
-def numbered(text: str) -> int | None:
-    """The number in a point like `5 - Very much` or `Never (1)`."""
-    match = _NUMBERED.fullmatch(fold(text))
-    return int(match[1] or match[4]) if match else None
-
-
-def _label(text: str) -> str:
-    """The words of a numbered point."""
-    match = _NUMBERED.fullmatch(fold(text))
-    return (match[2] or match[3]).strip() if match else ""
-
-
-def numbered_non_answers(words: Collection[str]) -> set[str]:
-    """Points like `99 - Don't know`. Between two others, `3 - Not sure` is the middle of the scale."""
-    numbers = {word: number for word in words if (number := numbered(word)) is not None}
-    found = {word for word in numbers if _label(word) in (NON_ANSWERS | BLANKS) - {"none", "nil"}}
-    points = {number for word, number in numbers.items() if word not in found}
-    return {word for word in found if not min(points, default=0) < numbers[word] < max(points, default=0)}
-
-
-def names_degrees(points: Collection[str]) -> bool:
-    """Whether numbered points are a scale, and no list like `1 - North`, `2 - South`."""
-    labels = [_label(point) for point in points]
-    n_degrees = sum(bool(_DEGREE.search(label)) or is_scale_word(label) for label in labels)
-    return n_degrees >= 2 and 3 * n_degrees >= len(labels)
-
-
-def sounds_graded(words: Collection[str]) -> bool:
-    return any(_GRADED.search(fold(word)) for word in words)
+    return [form.format(each) for each in [phrase, *same]]

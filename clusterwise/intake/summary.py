@@ -8,7 +8,7 @@ import polars as pl
 
 from clusterwise.intake import suspects
 from clusterwise.intake.contents import Contents
-from clusterwise.intake.scales import sounds_graded
+from clusterwise.intake.degrees import sounds_graded
 from clusterwise.table.cells import key, numeral, parse_number
 from clusterwise.table.reading import plain_numbers
 from clusterwise.table.table import Column
@@ -27,13 +27,20 @@ class Summary:
     """Dataset-wide missing codes that look like ordinary answers here."""
 
 
+@dataclass
+class Evidence:
+    """What is known of a column's values from outside it."""
+
+    on_word_scale: bool = False
+    has_given_codes: bool = False
+    is_strict: bool = False
+    """Whether to doubt codes beside short scales and above measures too."""
+    codes_of_question: list[float] | None = None
+    """The values that stand apart when all of the question's items are counted."""
+
+
 def summarise(
-    column: Column,
-    cells: pl.Series,
-    contents: Contents,
-    findings: list[str],
-    on_word_scale: bool,
-    has_given_levels: bool,
+    column: Column, cells: pl.Series, contents: Contents, findings: list[str], evidence: Evidence
 ) -> Summary:
     summary = Summary(column, findings)
     if column.type in ("category", "text"):
@@ -42,11 +49,9 @@ def summarise(
         is_plain = column.type == "number" and column.decimal == "."
         values = column.values(contents.plain if is_plain and contents.plain is not None else contents.cells)
         if values.has_nulls() and column.problem is None:
-            column.problem = _stray_cells(column, cells)
+            _note_stray_cells(column, cells)
         is_valid = values.is_not_nan()
-        _summarise_values(summary, values.filter(is_valid), contents.counts.filter(is_valid))
-        if has_given_levels:
-            column.suspect_codes = []
+        _summarise_values(summary, values.filter(is_valid), contents.counts.filter(is_valid), evidence)
         if column.type == "number" and contents.plain is None and contents.cells.dtype == pl.String:
             _check_percentages(summary, contents.cells, values)
     column.n_missing = len(cells) - column.n_valid
@@ -55,7 +60,7 @@ def summarise(
     for word in sorted(contents.blanks | contents.non_answers):
         if word and key(word) not in declared and column.text(word) is None:
             findings.append(f"Read {word!r} as missing")
-    if on_word_scale and not has_given_levels and column.type == "ordinal":
+    if evidence.on_word_scale and column.type == "ordinal":
         mapping = ", ".join(
             f"{level} = {numeral(code)}"
             for level, code in zip(column.levels or [], column.codes or [], strict=True)
@@ -78,7 +83,7 @@ def ordinary_codes(column: Column, contents: Contents, codes: list[str]) -> list
         return []
     is_number = values.is_finite()
     values, counts = values.filter(is_number), contents.counts.filter(is_number)
-    apart = suspects.suspects_among_ratings(_few_whole_numbers(values.to_numpy(), counts.to_numpy()))
+    apart = suspects.codes_apart(_few_whole_numbers(values.to_numpy(), counts.to_numpy()))
     rest = values.filter(~values.is_in([*given.values(), *apart])).to_numpy()
     if not len(rest):
         return []
@@ -87,14 +92,18 @@ def ordinary_codes(column: Column, contents: Contents, codes: list[str]) -> list
     return [code for code, value in held.items() if value not in apart and low <= value <= high]
 
 
-def _stray_cells(column: Column, cells: pl.Series) -> str:
+def _note_stray_cells(column: Column, cells: pl.Series) -> None:
     rows = column.values(cells).is_null().arg_true()
     more = f" and {len(rows) - 1} more" if len(rows) > 1 else ""
     mend = "its `levels`" if column.type == "ordinal" else "another `type`"
-    return (
-        f"{column.complaint(cells[rows[0]])} See row {rows[0] + 1}{more}. Correct the cell, "
-        f"list it in `missing_values`, or give the column {mend}."
+    column.doubt = "stray_cells"
+    column.problem = (
+        f"{column.complaint(cells[rows[0]])} See row {rows[0] + 1}{more}. If it is no answer, list it in "
+        f"`missing_values`. Otherwise correct the cell, or give the column {mend}."
     )
+    strays = [parse_number(cell) for cell in cells.gather(rows).unique().head(10)]
+    if column.type == "ordinal" and all(code is not None and (code < 0 or code > 7) for code in strays):
+        column.suspect_codes = sorted({code for code in strays if code is not None})
 
 
 def _check_percentages(summary: Summary, cells: pl.Series, values: pl.Series) -> None:
@@ -104,20 +113,21 @@ def _check_percentages(summary: Summary, cells: pl.Series, values: pl.Series) ->
     summary.findings.append("Read percentages as written, so that 45% is 45,")
     fractions = cells.filter(~marked & values.is_between(0, 1, closed="none"))
     if not fractions.is_empty():
+        summary.column.doubt = "percentages"
         summary.column.problem = (
             f"Column {summary.column.name!r} holds both {cells.filter(marked)[0]} and {fractions[0]}, which may "
             "be a share or a percentage. Write all of its cells in one way."
         )
 
 
-def _summarise_values(summary: Summary, values: pl.Series, counts: pl.Series) -> None:
+def _summarise_values(summary: Summary, values: pl.Series, counts: pl.Series, evidence: Evidence) -> None:
     column = summary.column
     column.n_valid = int(counts.sum())
     if column.type == "datetime" or values.is_empty():
         return
     mean = float((values * counts).sum()) / column.n_valid
-    column.mean = mean if math.isfinite(mean) and "`decimal`" not in (column.problem or "") else None
-    if column.role != "answer":
+    column.mean = mean if math.isfinite(mean) and column.doubt != "decimal" else None
+    if column.role not in ("answer", "descriptor"):
         return
     numbers = values.to_numpy()
     lowest, highest = numbers.min(), numbers.max()
@@ -126,10 +136,16 @@ def _summarise_values(summary: Summary, values: pl.Series, counts: pl.Series) ->
             "The numbers may be a spreadsheet's dates, which should have the `role` metadata,"
         )
     tallied = _few_whole_numbers(numbers, counts.to_numpy())
-    found = suspects.suspects_among_ratings(tallied)
-    if not found and lowest < 0 < highest and float(lowest).is_integer():
-        found = suspects.suspects_among_measures(np.unique(numbers[numbers < 0]).tolist())
-    column.suspect_codes = [code for code in found if numeral(code) not in map(key, column.valid_values)]
+    is_strict = evidence.is_strict and column.n_valid >= suspects.MIN_ANSWERS
+    if evidence.has_given_codes:
+        found = []
+    elif evidence.codes_of_question is not None:
+        found = sorted(code for code in evidence.codes_of_question if code in tallied)
+    else:
+        found = suspects.codes_apart(tallied, is_strict) or suspects.suspects_among_measures(
+            numbers, counts.to_numpy(), is_strict
+        )
+    column.suspect_codes += [code for code in found if numeral(code) not in map(key, column.valid_values)]
     points = sorted(value for value in tallied if value not in column.suspect_codes)
     summary.is_rating = len(column.levels or []) >= 4 or suspects.is_rating_scale(points)
 

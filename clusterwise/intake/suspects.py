@@ -1,10 +1,19 @@
 """Numbers that look like non-answer codes."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+
+import numpy as np
+
+from clusterwise.types import Array
+
+MIN_ANSWERS = 30
+"""With fewer, a gap beside a short scale or above a measure may be chance."""
 
 _HIGH_CODES = {66, 77, 88, 97, 98, 99, 666, 777, 888, 996, 997, 998, 999, 7777, 8888, 9997, 9998, 9999, 99999}
 _NEVER_MEASURED = {-77, -88, -97, -98, -99, -777, -888, -998, -999, -9998, -9999}
 _NEGATIVE_CODES = {-7, -8, -9, *_NEVER_MEASURED}
+_SHORT_SCALES = ([0, 1], [1, 2], [0, 1, 2], [1, 2, 3])
 _THIN_TAIL = 0.03
 
 
@@ -16,8 +25,8 @@ def is_rating_scale(points: list[float]) -> bool:
     return points[-1] - start >= 3 and 2 * len(points) > points[-1] - start + 1
 
 
-def suspects_among_ratings(counts: Mapping[float, int]) -> list[float]:
-    """`counts` says how often each value of a column of few whole numbers occurs."""
+def codes_apart(counts: Mapping[float, int], may_be_short: bool = True) -> list[float]:
+    """The values that stand apart from a rating scale. `counts` says how often each of a few whole numbers occurs."""
     points = sorted(value for value in counts if value >= 0 and value not in _HIGH_CODES)
     if not points:
         return []
@@ -27,15 +36,17 @@ def suspects_among_ratings(counts: Mapping[float, int]) -> list[float]:
     negative = sorted(value for value in counts if value < 0)
     if arm := _negative_arm(negative, points):
         far = [value for value in negative if value < arm[0]]
-        is_scale = len(arm) + len(points) >= 4 and points[-1] - arm[0] <= 10 and set(far) <= _NEGATIVE_CODES
+        is_long_enough = len(arm) + len(points) >= (3 if may_be_short else 4)
+        is_scale = is_long_enough and points[-1] - arm[0] <= 10 and set(far) <= _NEGATIVE_CODES
         return sorted(far + codes) if is_scale else []
-    return sorted(negative + codes) if is_rating_scale(points) else []
+    is_scale = is_rating_scale(points) or (may_be_short and points in _SHORT_SCALES)
+    return sorted(negative + codes) if is_scale else []
 
 
 def _negative_arm(negative: list[float], points: list[float]) -> list[float]:
     """The lower half of a bipolar scale, or of a difference that runs through zero."""
     near = [value for value in negative if value >= -max(min(points[-1], 5), 3)]
-    if not near or (near == [-1] and points[-1] >= 4):
+    if not near or (near == [-1] and points[-1] >= (4 if points[0] == 0 else 2)):
         return []
     if points[0] == 0:
         return near if near[-1] >= -2 or -near[0] >= points[-1] else []
@@ -62,6 +73,40 @@ def _small_codes(points: list[float], counts: Mapping[float, int]) -> list[float
     return []
 
 
-def suspects_among_measures(negatives: list[float]) -> list[float]:
-    """-99 and the like, where they are a column's only values below zero."""
-    return sorted(negatives) if set(negatives) <= _NEVER_MEASURED else []
+def suspects_among_measures(values: Array, counts: Array, may_be_far: bool) -> list[float]:
+    """-99 and the like as a column's only values below zero; and usual codes that lie far from all else."""
+    lowest, highest = float(values.min()), float(values.max())
+    negatives = np.unique(values[values < 0]).tolist() if lowest < 0 < highest and lowest.is_integer() else []
+    found = negatives if set(negatives) <= _NEVER_MEASURED else []
+    could_be_low = bool(negatives) and set(negatives) <= {-1, -2, -3, *_NEGATIVE_CODES}
+    if not may_be_far or not (highest in _HIGH_CODES or could_be_low):
+        return found
+    high = [
+        code for code in sorted(_HIGH_CODES) if 0.85 * highest <= code <= highest or code == highest // 10
+    ]
+    low = negatives if could_be_low else []
+    rest = values[~np.isin(values, [*high, *low])]
+    if not len(rest):
+        return found
+    least, most = rest.min(), rest.max()
+    n_usual = counts.sum() / len(np.unique(rest))
+
+    def stands_apart(code: float) -> bool:
+        """The emptier the stretch before it, the fewer people need to have given it."""
+        gap, n = max(code - most, least - code), counts[values == code].sum()
+        return gap > 2 and (
+            (n > 0 and gap > 3 * (most - least)) or (n >= max(3, n_usual / 2) and gap > (most - least) / 4)
+        )
+
+    return sorted({*found, *(float(code) for code in [*low, *high] if stands_apart(code))})
+
+
+def zeros_for_not_asked(items: Mapping[str, Array]) -> list[str]:
+    """The items of a battery whose zeros come all together or not at all, which answers never do."""
+    by_zeros = defaultdict(list)
+    for name, values in items.items():
+        zeros = values == 0
+        if zeros.sum() >= 5 and not (values < 0).any() and len(np.unique(values[values > 0])) > 1:
+            by_zeros[np.packbits(zeros).tobytes()].append(name)
+    has_others = any(not (values == 0).any() for values in items.values())
+    return [name for names in by_zeros.values() if len(names) >= 3 - has_others for name in names]

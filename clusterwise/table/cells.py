@@ -48,6 +48,14 @@ NON_ANSWERS = frozenset(
 )
 """Words that are a category of their own, but no point on a scale."""
 
+_NOT_ANSWERED = re.compile(
+    r"\(n/?a\)$|^n/a\b"
+    r"|^(i )?(don't know|do not know|not applicable|not sure|no opinion|refused|can't choose)( ?[/,(]| or |$)"
+    r"|^(i'd |i would |i )?(prefer|rather|decline|choose) (not )?(to )?(say|answer|respond|disclose)$|^not asked$"
+    r"|^(wei(ss|ß) (ich )?nicht|keine angabe|(je )?ne sai[st] pas|no sabe|no sé|ns/nc|non so|não sei|weet (ik )?niet"
+    r"|vet (inte|ikke|ej)|ved ikke|en osaa sanoa|nie wiem|nevím|не знаю|затрудняюсь ответить)( ?[/,(]|$)"
+)
+
 SPACES = " \t\r\n\u00a0\u202f\u3000"
 TRUTHS = {"true": 1.0, "false": 0.0}
 
@@ -102,6 +110,14 @@ def fold(text: str) -> str:
 
 def key(cell: Any) -> str:
     return fold(tidy(cell))
+
+
+def is_non_answer(text: str) -> bool:
+    """Whether the words decline the question. `None` may well answer it."""
+    word = fold(text)
+    return word not in ("none", "nil") and (
+        word in NON_ANSWERS or word in BLANKS or bool(_NOT_ANSWERED.search(word))
+    )
 
 
 def parse_number(cell: Any, decimal: DecimalMark = ".") -> float | None:

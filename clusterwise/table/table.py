@@ -1,49 +1,22 @@
 """A dataset: the cells as they were given, and how to read each column."""
 
 import difflib
-import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import polars as pl
 
 from clusterwise.errors import InputError
-from clusterwise.table.cells import numeral
+from clusterwise.table.column import Column, Purpose, Role
+from clusterwise.table.doubts import Suspicion, find_suspicion, mend_of
 from clusterwise.table.questions import Question, with_derived_cells
-from clusterwise.table.reading import ColumnType, Reading, plain_numbers
-from clusterwise.types import Array, Figure
+from clusterwise.table.reading import ColumnType, Reading
+from clusterwise.types import Array
 
 __all__ = ["Column", "ColumnType", "Purpose", "Reading", "Role", "Table", "as_typed"]
 
-Role = Literal["id", "answer", "descriptor", "metadata"]
-Purpose = Literal["id", "time", "weight"]
-
-
-class Column(Reading):
-    """A column as the preview shows it."""
-
-    label: str | None = None
-    role: Role = "answer"
-    """A `descriptor`, such as age or region, is profiled by default and clustered only if it is named."""
-    purpose: Purpose | None = None
-    """Marks the dataset's id, time and weight, which are found by their usual names."""
-    suspect_codes: list[float] = []
-    """Values that look like non-answer codes. A job cannot use the column until they are explained."""
-    problem: str | None = None
-    """Why else a job cannot use the column yet, and the mend."""
-    n_valid: int = 0
-    n_missing: int = 0
-    mean: Figure = None
-
-    @property
-    def is_ambiguous(self) -> bool:
-        """Whether the problem puts the whole column in doubt, and not just the rows that it points to."""
-        return self.problem is not None and " See row " not in self.problem
-
-    def reading(self) -> Reading:
-        return Reading(**{field: getattr(self, field) for field in Reading.model_fields})
+_MAX_PROBLEMS = 10
 
 
 @dataclass(frozen=True)
@@ -94,40 +67,39 @@ class Table:
     def require_settled(self, names: Iterable[str], field: str | None = None) -> None:
         """Refuse columns that could be read in more than one way."""
         columns = [self.column(name, field) for name in names]
-        faults = [column.problem for column in columns if column.problem][:5]
-        if suspicion := self.suspicion(columns):
-            faults.append(suspicion)
+        faults = self.problems(columns)
+        suspicion = self.suspicion if any(column.suspect_codes for column in columns) else None
+        if suspicion:
+            raise InputError(" ".join([*faults, suspicion.message]), field, suspicion.mend)
         if faults:
-            raise InputError(" ".join(faults), field)
+            raise InputError(" ".join(faults), field, mend_of([c for c in columns if c.problem], self.cells))
 
-    def suspicion(self, columns: Iterable[Column]) -> str | None:
-        """Names the suspect codes of these columns, and the mend."""
-        suspect = [column for column in columns if column.suspect_codes]
-        if not suspect:
-            return None
-        shown = {column.name: list(map(numeral, column.suspect_codes)) for column in suspect[:8]}
-        places = "; ".join(f"{name!r} holds {' and '.join(codes)}" for name, codes in shown.items())
-        more = f" (and {len(suspect) - 8} more columns)" if len(suspect) > 8 else ""
-        mends = {n: {"missing_values": self.column(n).missing_values + codes} for n, codes in shown.items()}
-        codes = sorted({code for column in suspect for code in column.suspect_codes})
-        everywhere = (
-            ""
-            if any(self._answers_with(column, codes) for column in self.columns)
-            else f", or give missing_values={','.join(map(numeral, codes))} for the whole dataset"
-        )
-        return (
-            f"Some values look like non-answer codes: column {places}{more}. If they are, PATCH the dataset "
-            f"with {json.dumps({'columns': mends}, ensure_ascii=False)}{everywhere}. "
-            "If they are real answers, give them as valid_values."
-        )
+    @staticmethod
+    def problems(columns: Iterable[Column]) -> list[str]:
+        """The first few in full, and then the names of the rest. Codes among words are left to `suspicion`."""
+        unsettled = [c for c in columns if c.problem and not (c.doubt == "stray_cells" and c.suspect_codes)]
+        rest = ", ".join(repr(column.name) for column in unsettled[_MAX_PROBLEMS:])
+        shown = [str(column.problem) for column in unsettled[:_MAX_PROBLEMS]]
+        return shown + ([f"These columns have a `problem` too: {rest}."] if rest else [])
 
-    def _answers_with(self, column: Column, codes: list[float]) -> bool:
-        """Whether declaring the codes for the whole dataset would blank ordinary answers of this column."""
-        cells = self.cells[column.name]
-        ordinary = [c for c in codes if c not in column.suspect_codes and column.text(c) is not None]
-        if not ordinary or column.purpose in ("id", "time") or cells.dtype.is_temporal():
-            return False
-        return plain_numbers(cells, column.decimal).is_in(ordinary).any()
+    @cached_property
+    def suspicion(self) -> Suspicion | None:
+        """Of the whole table, so that one answer serves every job."""
+        return find_suspicion(self.cells, self.columns, list(self.questions))
+
+    def with_questions(self, questions: Sequence[Question], readings: Iterable[Reading]) -> "Table":
+        """Derives cells as another table's questions did, and reads them with its `readings`."""
+        foreign = [
+            q for q in questions if q not in self.questions and any(n in self.given for n in q.sources)
+        ]
+        if not foreign:
+            return self
+        names = {name for question in foreign for name in question.columns}
+        columns = {c.name: c for c in self.columns} | {
+            r.name: Column(**dict(r)) for r in readings if r.name in names
+        }
+        own = [question for question in self.questions if names.isdisjoint(question.columns)]
+        return replace(self, columns=list(columns.values()), questions=[*own, *foreign])
 
     def numbers(self, name: str) -> Array:
         self.require_settled([name])

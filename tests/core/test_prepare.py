@@ -120,7 +120,11 @@ def test_default_variables_prefer_z_scores_and_point_out_duplicates():
     [
         (LONG, {"missing": "error"}, "'x' is missing in row 5"),
         (LONG, {"missing": "available"}, "kmeans cannot use rows with missing cells"),
-        (LONG, {"variables": ["x", "region"]}, "'region' is a category.*gower"),
+        (
+            LONG.with_columns(shop=pl.format("s{}", "y")),
+            {"variables": ["x", "shop"]},
+            "'shop' is a category.*gower",
+        ),
         (LONG, {"where": {"region": "east"}}, "No row is left"),
         (LONG, {"weight": "region"}, "must hold numbers"),
         (LONG.head(4), {"standardize": {"by": "y"}}, "No two rows share a 'y'"),

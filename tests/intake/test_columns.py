@@ -158,7 +158,7 @@ def test_items_of_a_grid_share_their_scale_and_grids_keep_their_own():
 def test_a_code_among_words_does_not_hide_the_scale():
     cells = ["Agree", "Disagree", "Strongly agree", "-99"]
     assert table(options={"missing_values": "-99"}, q=cells).column("q").mean == pytest.approx(11 / 3)
-    with pytest.raises(InputError, match=r"'-99'.*missing_values"):
+    with pytest.raises(InputError, match=r"holds -99.*missing_values"):
         table(q=cells).numbers("q")
 
 
@@ -170,8 +170,9 @@ def test_a_long_table_is_described_like_a_short_one():
         "d": ["1 Mar 2024"] * 3,
     }
     long = table(**{name: cells * 7000 for name, cells in short.items()})
-    for few, many in zip(table(**short).columns, long.columns, strict=True):
-        assert (many.reading(), many.n_valid, many.mean) == (few.reading(), 7000 * few.n_valid, few.mean)
+    brief = table(**{name: cells * 20 for name, cells in short.items()})
+    for few, many in zip(brief.columns, long.columns, strict=True):
+        assert (many.reading(), many.n_valid, many.mean) == (few.reading(), 350 * few.n_valid, few.mean)
 
 
 def test_a_state_is_spelled_alike_in_all_columns():
@@ -241,7 +242,7 @@ def test_a_stray_word_does_not_take_a_column_out_of_the_analysis_unseen():
 
 
 def test_lists_of_choices_are_no_decimals():
-    assert table(q=["1", "2", "1,2", "2,3", "1,2,3"]).column("q").type == "category"
+    assert table(q=["1", "2", "1,2", "2,3", "1,2,3"]).numbers("q [3]").tolist() == [0, 0, 0, 1, 1]
 
 
 def test_percentages_beside_shares_are_not_guessed():

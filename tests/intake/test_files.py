@@ -25,7 +25,7 @@ def read(content, filename=None, **options):
 
 
 def assert_is_the_clean_table(table):
-    assert [(c.name, c.type) for c in table.columns if c.role == "answer"] == [
+    assert [(c.name, c.type) for c in table.columns if c.role in ("answer", "descriptor")] == [
         ("score", "number"),
         ("income", "number"),
         ("mood", "ordinal"),
@@ -207,12 +207,13 @@ def test_spss_labels_and_user_missing_codes():
     assert table.column("pay").mean == 20.25
 
 
-def test_a_labelled_code_in_another_language_is_still_suspect():
+def test_a_labelled_code_in_another_language_is_no_answer():
     frame = pl.DataFrame(dict.fromkeys("abc", (1.0, 2, 3, 4, 9)))
-    labels = {name: {1: "nie", 2: "selten", 3: "oft", 4: "immer", 9: "keine Angabe"} for name in "abc"}
+    labels = {name: {1: "nie", 2: "selten", 3: "oft", 4: "immer", 9: "Frage nicht gezeigt"} for name in "abc"}
     content = written(pyreadstat.write_sav, frame, variable_value_labels=labels)
-    assert read(content).table.column("a").suspect_codes == [9]
-    assert read(content, missing_values="9").table.column("a").levels == ["nie", "selten", "oft", "immer"]
+    column = read(content).table.column("a")
+    assert (column.levels, column.mean) == (["nie", "selten", "oft", "immer"], 2.5)
+    assert read(content, valid_values="9").table.numbers("a")[-1] == 9
 
 
 @pytest.mark.parametrize(

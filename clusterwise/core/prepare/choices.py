@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from clusterwise.core.prepare.basis import MAX_CATEGORIES, default_basis
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.prepare.variables import Item, TableCells, Variable
+from clusterwise.core.prepare.variables import Item, TableCells, Variable, as_two_valued, without_non_answers
 from clusterwise.errors import InputError
 from clusterwise.table.table import Column, Purpose, Table
 from clusterwise.types import Array
 
-MAX_CATEGORIES = 100
 MAX_VALUES_TAKEN_AS_CATEGORIES = 10
 
 
@@ -79,27 +79,19 @@ def with_defaults(table: Table, data: DataOptions, needs: Needs) -> DataOptions:
             "data.missing",
         )
     defaults = {
-        "variables": list(dict.fromkeys(data.variables or default_variables(table, data, needs))),
+        "variables": list(
+            dict.fromkeys(data.variables or default_basis(table, data, needs.takes_categories).variables)
+        ),
         "missing": data.missing or ("available" if needs.takes_missing else "drop"),
         "standardize": (data.standardize or "global") if needs.standardizes else "none",
     }
     if not defaults["variables"]:
         raise InputError(
-            "No column holds numeric answers. Name the columns in data.variables, correct their types with "
-            "PATCH, or use lca or the gower distance for categories.",
+            "No column holds answers that this method can use. Name the columns in data.variables, correct "
+            "their types with PATCH, or use lca or the gower distance for categories.",
             "data.variables",
         )
     return data.model_copy(update=defaults)
-
-
-def default_variables(table: Table, data: DataOptions, needs: Needs) -> list[str]:
-    types = ("number", "ordinal", "category") if needs.takes_categories else ("number", "ordinal")
-    taken = {data.id, data.time, data.weight, getattr(data.standardize, "by", None), *data.scales}
-    taken.update(item for items in data.scales.values() for item in items)
-    answers = [
-        c.name for c in table.columns if c.role == "answer" and c.type in types and c.name not in taken
-    ]
-    return [*data.scales, *(name for name in answers if f"{name}_z" not in answers)]
 
 
 def define_variables(table: Table, data: DataOptions, needs: Needs, kept: Array) -> list[Variable]:
@@ -122,6 +114,8 @@ def _define(table: Table, data: DataOptions, needs: Needs, name: str, kept: Arra
         columns = [_numeric_column(table, item, "data.scales") for item in data.scales[name]]
         return Variable(name=name, items=[_item(table, data, column, columns) for column in columns])
     column = table.column(name, "data.variables")
+    if name in data.reverse:
+        column = _numeric_column(table, name, "data.reverse")
     if column.type not in ("number", "ordinal") and column.n_valid:
         return _nominal(table, needs, column, kept)
     variable = Variable(name=name, items=[_item(table, data, column, [column])])
@@ -140,16 +134,21 @@ def _define(table: Table, data: DataOptions, needs: Needs, name: str, kept: Arra
 
 
 def _nominal(table: Table, needs: Needs, column: Column, kept: Array) -> Variable:
+    if not needs.takes_categories and (two_valued := as_two_valued(column)):
+        return Variable(name=column.name, items=[Item(column=two_valued)])
+    battery = next((q for q in table.questions if column.name in q.columns), None)
     if not needs.takes_categories or column.type == "datetime":
         raise InputError(
             f"{column.name!r} is a {column.type} column, and {needs.name} needs numbers. Leave it out; or, for "
             "categories, use lca, or pam or a linkage with the gower distance. If its words have an order, "
-            "PATCH it to an ordinal with its levels.",
+            f"PATCH {f'the question {battery.name!r}' if battery else 'it'} to an ordinal with its levels.",
             "data.variables",
         )
-    categories = table.texts(column.name).filter(kept).drop_nulls().unique().sort().to_list()
+    # Those who decline a whole battery would otherwise be its clearest segment.
+    reading = without_non_answers(column) if battery else column.reading()
+    categories = reading.texts(table.cells[column.name]).filter(kept).drop_nulls().unique().sort().to_list()
     _check_category_count(column.name, len(categories))
-    return Variable(name=column.name, items=[Item(column=column.reading())], categories=categories or None)
+    return Variable(name=column.name, items=[Item(column=reading)], categories=categories or None)
 
 
 def _check_category_count(name: str, count: int) -> None:
@@ -162,6 +161,8 @@ def _check_category_count(name: str, count: int) -> None:
 
 def _numeric_column(table: Table, name: str, option: str) -> Column:
     column = table.column(name, option)
+    if two_valued := as_two_valued(column):
+        return column.model_copy(update=dict(two_valued))
     if column.type not in ("number", "ordinal"):
         raise InputError(
             f"{name!r} is a {column.type} column. PATCH it to an ordinal with its levels.", option

@@ -1,16 +1,20 @@
 """Tell the user what the preparation decided, and what in the data should worry them."""
 
+from collections import defaultdict
+
 import numpy as np
 
-from clusterwise.core.prepare.choices import Needs, default_variables
+from clusterwise.core.prepare.basis import default_basis
+from clusterwise.core.prepare.choices import Needs
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.prepared import Prepared
+from clusterwise.core.prepare.reliability import reliability_warnings, scale_reliabilities
 from clusterwise.core.prepare.rows import counted
 from clusterwise.core.prepare.sample import grouping_column
 
 NEAR_DUPLICATE = 0.95
 ROWS_PER_VARIABLE = 70  # the usual advice for market segmentation
-FEWEST_ROWS_PER_VARIABLE = 10
+MIN_ROWS_PER_VARIABLE = 10
 
 
 def role_decisions(data: DataOptions) -> list[str]:
@@ -25,13 +29,13 @@ def role_decisions(data: DataOptions) -> list[str]:
 def preparation_decisions(prepared: Prepared, needs: Needs) -> list[str]:
     data, sample = prepared.data, prepared.sample
     decisions = []
-    if data.variables == default_variables(prepared.table, data, needs):
-        kinds = "number, ordinal or category" if needs.takes_categories else "number or ordinal"
-        decisions.append(f"The variables are every {kinds} answer: {', '.join(data.variables or [])}.")
+    basis = default_basis(prepared.table, data, needs.takes_categories)
+    if data.variables == basis.variables:
+        decisions.append(f"The variables are {basis.kind or 'the scales'}: {', '.join(basis.variables)}.")
         twins = [c.name for c in prepared.table.columns if f"{c.name}_z" in prepared.preparation.names]
         if twins:
             decisions.append(f"Used the _z versions of {', '.join(twins)}, and not those too.")
-        decisions += _left_out_as_words(prepared)
+        decisions += _left_out(prepared)
     if sample.constant:
         decisions.append(f"Left out as constant or empty: {', '.join(sample.constant)}.")
     for variable in sample.variables:
@@ -43,6 +47,7 @@ def preparation_decisions(prepared: Prepared, needs: Needs) -> list[str]:
         if variable.name in data.scales:
             items = ", ".join(data.scales[variable.name])
             decisions.append(f"{variable.name!r} is the mean of {items}, where at least half are answered.")
+    decisions += _two_valued(prepared)
     if categorical := [variable.name for variable in sample.variables if variable.categories]:
         decisions.append(f"Treated as categories: {', '.join(categorical)}.")
     if len(categorical) < len(sample.variables):
@@ -60,17 +65,40 @@ def preparation_decisions(prepared: Prepared, needs: Needs) -> list[str]:
     return decisions + sample.rows.decisions()
 
 
-def _left_out_as_words(prepared: Prepared) -> list[str]:
-    data = prepared.data
+def _two_valued(prepared: Prepared) -> list[str]:
+    by_levels = defaultdict(list)
+    for reading in (item.column for variable in prepared.sample.variables for item in variable.items):
+        if reading.type != prepared.table.column(reading.name).type:
+            by_levels[tuple(reading.levels or [])].append(reading.name)
+    return [
+        f"Counted {no!r} as 0 and {yes!r} as 1 in {', '.join(names)}."
+        for (no, yes), names in by_levels.items()
+    ]
+
+
+def _left_out(prepared: Prepared) -> list[str]:
+    data, table = prepared.data, prepared.table
     used = {data.id, data.time, data.weight, grouping_column(data), *(data.variables or [])}
-    unused = [c for c in prepared.table.columns if c.role == "answer" and c.n_valid and c.name not in used]
+    used.update(item for items in data.scales.values() for item in items)
+    unused = {c.name: c for c in table.columns if c.n_valid and not {c.name, f"{c.name}_z"} & used}
+    questions = [q.name for q in table.questions if used.isdisjoint(q.columns)]
+    for question in table.questions:
+        for name in [question.name, *(question.columns if question.name in questions else [])]:
+            unused.pop(name, None)
+
+    def answers(*types: str) -> list[str]:
+        return [name for name, column in unused.items() if column.role == "answer" and column.type in types]
+
     return [
         f"Left out as {what}: {', '.join(names)}.{mend}"
-        for kind, what, mend in (
-            ("category", "categories", " To use one whose words have an order, give its `levels`."),
-            ("text", "text", ""),
+        for what, names, mend in (
+            ("other questions", questions, " To cluster one, give its name in data.variables."),
+            ("single answers", answers("number", "ordinal"), ""),
+            ("descriptors", [name for name, column in unused.items() if column.role == "descriptor"], ""),
+            ("categories", answers("category"), " To use one whose words have an order, give its `levels`."),
+            ("text", answers("text"), ""),
         )
-        if (names := [c.name for c in unused if c.type == kind and f"{c.name}_z" not in used])
+        if names
     ]
 
 
@@ -88,9 +116,9 @@ def _standardizing(data: DataOptions, needs: Needs) -> str:
 
 def data_warnings(prepared: Prepared) -> list[str]:
     n, d = prepared.values.shape
-    warnings = _near_duplicates(prepared)
+    warnings = reliability_warnings(scale_reliabilities(prepared)) + _near_duplicates(prepared)
     if n < ROWS_PER_VARIABLE * d:
-        verdict = "too small" if n < FEWEST_ROWS_PER_VARIABLE * d else "small"
+        verdict = "too small" if n < MIN_ROWS_PER_VARIABLE * d else "small"
         warnings.append(
             f"A sample of {counted(n, 'row')} is {verdict} for {counted(d, 'variable')}: segmentation studies advise "
             f"{ROWS_PER_VARIABLE} rows for each variable. Unless groups are far apart, use fewer variables."

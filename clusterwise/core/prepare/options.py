@@ -31,7 +31,7 @@ Standardize = Literal["global", "time", "range", "person", "none"] | ByColumn
 
 class DataOptions(Options):
     variables: Names | None = None
-    """By default every number or ordinal answer; categories too, where the method takes them."""
+    """Columns, questions or scales. By default the batteries; failing those, tick boxes, or else numeric answers."""
     id: str | None = None
     time: str | None = None
     time_order: list[Cell] | None = None

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from clusterwise.core.numerics.moments import moments, weighted_quantile
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.variables import Cells, Variable, read_variables
+from clusterwise.table.questions import Question
 from clusterwise.table.table import Reading
 from clusterwise.types import Array, Options
 
@@ -58,6 +59,8 @@ class Preparation(Options):
     scaling: Scaling | None = None
     within_row: bool = False
     """Standardize each row on its own answers."""
+    questions: list[Question] = []
+    """Those that derive cells for the variables, as from several choices in one cell."""
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
@@ -84,6 +87,8 @@ class Preparation(Options):
 
     def read(self, cells: Cells) -> tuple[Array, Array]:
         """New rows in original units, and as the method sees them. Unusable rows go in `cells.faults`."""
+        if self.questions:
+            cells.derive(self.questions, [item.column for v in self.variables for item in v.items])
         raw = read_variables(self.variables, cells)
         for row in np.flatnonzero(np.isinf(raw).any(axis=1)).tolist():
             cells.faults.setdefault(row, "A value is infinite.")

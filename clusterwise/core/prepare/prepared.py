@@ -81,8 +81,13 @@ def prepare(table: Table, data: DataOptions, needs: Needs) -> Prepared:
     scaling = learn_scaling(
         medians.apply(raw, in_time) if medians else raw, weights, numeric, data, groups, in_group
     )
+    columns = {item.column.name for variable in sample.variables for item in variable.items}
     preparation = Preparation(
-        variables=sample.variables, medians=medians, scaling=scaling, within_row=data.standardize == "person"
+        variables=sample.variables,
+        medians=medians,
+        scaling=scaling,
+        within_row=data.standardize == "person",
+        questions=[q for q in table.questions if q.derives_cells and not columns.isdisjoint(q.columns)],
     )
     values = preparation.transform(raw, in_time, in_group)
     return Prepared(table, sample, preparation, kept[order], raw, values, weights)

@@ -1,6 +1,6 @@
 """Variables: how a dataset's columns, or a new respondent's answers, become numbers in original units."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
@@ -9,9 +9,32 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from clusterwise.errors import InputError
+from clusterwise.table.cells import fold, is_non_answer, numeral
+from clusterwise.table.questions import Question
 from clusterwise.table.restating import restated, restated_column, unexplained_codes
 from clusterwise.table.table import Column, Reading, Table
 from clusterwise.types import Array, Options
+
+_YES = frozenset(
+    [
+        "yes",
+        "y",
+        "true",
+        "ja",
+        "oui",
+        "sí",
+        "si",
+        "sim",
+        "sì",
+        "tak",
+        "ano",
+        "kyllä",
+        "да",
+        "evet",
+        "是",
+        "はい",
+    ]
+)
 
 
 class Cells(Protocol):
@@ -20,6 +43,9 @@ class Cells(Protocol):
     faults: dict[int, str]
 
     def has(self, name: str, row: int) -> bool: ...
+
+    def derive(self, questions: Sequence[Question], readings: Iterable[Reading]) -> None:
+        """Fill in the ticks that these questions derive from the cells as given."""
 
     def numbers(self, reading: Reading) -> Array: ...
 
@@ -40,6 +66,9 @@ class TableCells:
 
     def has(self, name: str, row: int) -> bool:
         return name in self.table.cells
+
+    def derive(self, questions: Sequence[Question], readings: Iterable[Reading]) -> None:
+        self.table = self.table.with_questions(questions, readings)
 
     def _cells(self, reading: Reading) -> pl.Series:
         own = self.table.column(reading.name)
@@ -75,6 +104,11 @@ class RecordCells:
 
     def has(self, name: str, row: int) -> bool:
         return name in self.records[row]
+
+    def derive(self, questions: Sequence[Question], readings: Iterable[Reading]) -> None:
+        for question in questions:
+            self.records = [{**record, **question.derived_record(record)} for record in self.records]
+            self.columns = {name: own for name, own in self.columns.items() if name not in question.columns}
 
     def _cells(self, reading: Reading) -> list[Any]:
         cells, own = [record.get(reading.name) for record in self.records], self.columns.get(reading.name)
@@ -156,6 +190,29 @@ class Variable(Options):
         answers = np.array([item.read(cells) for item in self.items])
         answered = (~np.isnan(answers)).sum(axis=0)
         return np.nansum(answers, axis=0) / np.where(2 * answered >= len(answers), answered, np.nan)
+
+
+def without_non_answers(column: Column) -> Reading:
+    """A category's reading, with `Don't know` and the like as missing."""
+    declined = [
+        level for level in column.levels or [] if is_non_answer(level) and level not in column.valid_values
+    ]
+    return column.reading().model_copy(update={"missing_values": [*column.missing_values, *declined]})
+
+
+def as_two_valued(column: Column) -> Reading | None:
+    """A category of two answers as an ordinal of 0 and 1. Yes is 1, and otherwise the later level."""
+    reading = without_non_answers(column)
+    levels = [level for level in column.levels or [] if reading.text(level) is not None]
+    if column.type != "category" or len(levels) != 2:
+        return None
+    levels.sort(key=lambda level: fold(level) in _YES)
+    codes = {
+        numeral(code): level for code, level in zip(column.codes or [], column.levels or [], strict=False)
+    }
+    declined = [cell for cell, level in (codes | column.aliases).items() if level not in levels]
+    changes = {"type": "ordinal", "levels": levels, "codes": [0.0, 1.0], "aliases": codes | column.aliases}
+    return reading.model_copy(update=changes | {"missing_values": reading.missing_values + declined})
 
 
 def read_variables(variables: Sequence[Variable], cells: Cells) -> Array:

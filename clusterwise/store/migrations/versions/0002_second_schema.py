@@ -1,6 +1,7 @@
 """From the schema of release 0.1.0 to that of the next."""
 
 import json
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +15,7 @@ def upgrade() -> None:
     _posted_rows()
     _names_and_summaries()
     _aliases()
+    _datasets_keep_their_reading()
 
 
 def _keys_outlive_their_models() -> None:
@@ -88,3 +90,38 @@ def _summarize_jobs() -> None:
             verdict = (solution["evidence"] or {}).get("verdict")
             summary = {"method": solution["method"], "k": solution["k"], "verdict": verdict}
             connection.execute(jobs.update().filter_by(id=job_id).values(summary=summary))
+
+
+def _datasets_keep_their_reading() -> None:
+    """A version with no preview is described afresh, so it is given the readings of the last one that has."""
+    connection = op.get_bind()
+    versions = sa.table("dataset_versions", *map(sa.column, ("dataset_id", "version", "declared", "preview")))
+    keys = sa.select(versions.c.dataset_id, versions.c.version).order_by("dataset_id", "version")
+    readings: dict[str, dict[str, Any]] = {}
+    for dataset_id, version in connection.execute(keys).all():
+        row = connection.execute(sa.select(versions).filter_by(dataset_id=dataset_id, version=version)).one()
+        declared, preview = json.loads(row.declared), row.preview and json.loads(row.preview)
+        if preview:
+            for column in preview["columns"]:
+                column["doubt"] = column["problem"] and next(
+                    k for k, said in _DOUBTS.items() if said in column["problem"]
+                )
+            readings = {dataset_id: {c["name"]: _kept_reading(c) for c in preview["columns"] if c["levels"]}}
+        chosen = {name for name, given in declared["columns"].items() if given["type"] or given["levels"]}
+        kept = {name: reading for name, reading in readings.get(dataset_id, {}).items() if name not in chosen}
+        declared["settled"] = kept | declared["settled"]
+        values = {"declared": json.dumps(declared), "preview": preview and json.dumps(preview)}
+        connection.execute(versions.update().filter_by(dataset_id=dataset_id, version=version).values(values))
+
+
+_DOUBTS = {
+    "stray_cells": " See row ",
+    "decimal": "`decimal`",
+    "date_order": "`date_order`",
+    "percentages": "",
+}
+
+
+def _kept_reading(column: dict[str, Any]) -> dict[str, Any]:
+    fields = ["name", "type", *(["levels", "codes", "aliases", "missing_values"] if column["codes"] else [])]
+    return {field: column[field] for field in fields}

@@ -1,0 +1,319 @@
+"""The columns of a table judged together: its questions, and what they show about the other columns."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from clusterwise.intake import roles
+from clusterwise.intake.answers import Answers, answers_of
+from clusterwise.intake.contents import Contents
+from clusterwise.intake.grouping import MIN_ITEMS, Group, Grouping
+from clusterwise.intake.levels import Levels
+from clusterwise.intake.options import Declared
+from clusterwise.intake.stems import common_wording, find_stems, is_mere_numbering
+from clusterwise.intake.ticks import Box, box_of, listed_choices
+from clusterwise.table.questions import Question
+from clusterwise.table.table import Reading, Role
+
+
+@dataclass(frozen=True)
+class Questionnaire:
+    cells: pl.DataFrame
+    declared: Declared
+    contents: Mapping[str, Contents]
+    bare: Mapping[str, Reading]
+    set_aside: set[str]
+    """The id, the time and what a platform always adds."""
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        """In the file's order."""
+        taken, found = {*self.cells.columns, *self.declared.questions}, list(self._lists.values())
+        for name, group in [*self._declared.items(), *((None, group) for group in self._detected)]:
+            if group.kind and not (name is None and self.declared.reads_columns_alone):
+                found.append(self._question(name or self._free_name(group, taken), group))
+                taken.add(found[-1].name)
+        places = {name: place for place, name in enumerate(self.cells.columns)}
+        return sorted(found, key=lambda question: places[question.sources[0]])
+
+    def question_of(self, name: str) -> Question | None:
+        return self._question_of.get(name)
+
+    def in_battery(self, name: str) -> bool:
+        group = self._group_of.get(name)
+        return group is not None and group.kind == "battery"
+
+    def shared_answers(self, name: str) -> Answers | None:
+        """The column's answers, with those of the columns that share its scale."""
+        group, own = self._group_of.get(name), self.answers.get(name)
+        if group is None or group.kind == "multiple":
+            return own
+        pooled = self._pooled[group.columns[0]]
+        is_outvoted = group.kind == "battery" or pooled.scale or own is None
+        return pooled if is_outvoted and (own or not self.contents[name].cells.count()) else own
+
+    def ticks(self, name: str) -> Levels | None:
+        group = self._group_of.get(name)
+        if group is None or group.kind != "multiple" or name not in self._boxes:
+            return None
+        return self._boxes[name].levels(
+            name, [self._boxes[other] for other in group.columns if other in self._boxes]
+        )
+
+    def is_nominal(self, name: str) -> bool:
+        """Whether the column's numbers are codes, by the file's word or by its name."""
+        if name in self._group_of or self.declared.reads_columns_alone:
+            return False
+        plain, answers = self.contents[name].plain, self.answers.get(name)
+        if answers and answers.is_numeric:
+            n_different = len(answers.points)
+        elif plain is not None and (plain == plain.round()).all():
+            n_different = plain.n_unique()
+        else:
+            return False
+        is_declared = self._measure(name) == "nominal" and self._measures_were_set
+        return is_declared or any(roles.holds_codes(text, n_different) for text in self._names(name))
+
+    def is_ordered(self, name: str) -> bool:
+        """Whether the file gives labelled codes an order: as a grid does, unless its author says otherwise."""
+        answers = self.shared_answers(name)
+        is_denied = self._measure(name) == "nominal" and self._measures_were_set
+        if answers and len(answers.labels) == 2:
+            return name in self._question_of
+        return (self.in_battery(name) and not is_denied) or self._measure(name) == "ordinal"
+
+    def role(self, name: str) -> Role:
+        if name in self.set_aside:
+            return "metadata"
+        if name in self._question_of or self.declared.reads_columns_alone:
+            return "answer"
+        if name in self._paradata or name == self.weight:
+            return "metadata"
+        if name not in self._measures:
+            answers = self.answers.get(name)
+            is_rating = answers and answers.scale and not answers.scale.is_amount and not name.isalpha()
+            return "descriptor" if name in self._named_descriptors and not is_rating else "answer"
+        if self.questions:
+            # A row of sliders is answers; a lone amount beside the questions says who answered.
+            return (
+                "answer"
+                if self._measure_stems[self._stems.get(name)] >= MIN_ITEMS and name in self._stems
+                else "descriptor"
+            )
+        # Where most measures are grades or spending, those are what the table is about.
+        named = [other for other in self._measures if other in self._named_descriptors]
+        is_the_subject = 2 * len(named) > len(self._measures) and roles.is_result(name)
+        return "descriptor" if name in named and not is_the_subject else "answer"
+
+    @cached_property
+    def weight(self) -> str | None:
+        among_measures = not self.questions and len(self._measures) > 2
+        free = (
+            name
+            for name in self._candidates
+            if name not in self._question_of and not self.declared.of(name).role
+        )
+        kept = [
+            name
+            for name in self.cells.columns
+            if self.declared.of(name).role == "metadata" or self.declared.fact(name).role
+        ]
+        return next(
+            (name for name in [*free, *kept] if roles.is_weight(name, self.cells, among_measures)), None
+        )
+
+    @cached_property
+    def answers(self) -> dict[str, Answers]:
+        found = {
+            name: answers_of(contents, self.bare[name], self.declared.fact(name).value_labels)
+            for name, contents in self.contents.items()
+        }
+        return {name: answers for name, answers in found.items() if answers}
+
+    @cached_property
+    def _candidates(self) -> list[str]:
+        def may_be_answer(name: str) -> bool:
+            role = self.declared.of(name).role or self.declared.fact(name).role
+            return role == "answer" or (role is None and name not in self.set_aside)
+
+        return list(filter(may_be_answer, self.cells.columns))
+
+    @cached_property
+    def _stems(self) -> dict[str, str]:
+        return find_stems(self._candidates)
+
+    def _names(self, name: str) -> list[str]:
+        return [name, *filter(None, [self.declared.fact(name).label])]
+
+    @cached_property
+    def _named_descriptors(self) -> set[str]:
+        def is_named(name: str) -> bool:
+            words = (
+                self.answers[name].words.keys() | self.answers[name].labels if name in self.answers else set()
+            )
+            return {"male", "female"} <= words or any(
+                roles.describes_people(text) or roles.is_result(text) for text in self._names(name)
+            )
+
+        return set(filter(is_named, self._candidates))
+
+    @cached_property
+    def _counters(self) -> set[str]:
+        plain = {name: self.contents[name].plain for name in self._candidates if name not in self.answers}
+        whole = {
+            name: values
+            for name, values in plain.items()
+            if values is not None and len(values) == self.cells.height
+        }
+        found = {name for name, values in whole.items() if roles.is_counter(values)}
+        return found if len(found) < len(self._candidates) else set()
+
+    @cached_property
+    def _paradata(self) -> set[str]:
+        return self._counters | set(filter(roles.is_paradata, self._candidates if self.questions else []))
+
+    @cached_property
+    def _measures(self) -> list[str]:
+        """Numbers that are no points of a scale."""
+        return [
+            name
+            for name in self._candidates
+            if self.contents[name].n_numbers > self.contents[name].n_words
+            and not (name in self.answers and self.answers[name].n_points <= 11)
+            and name not in self._counters
+        ]
+
+    @cached_property
+    def _measure_stems(self) -> Counter[str | None]:
+        return Counter(map(self._stems.get, self._measures))
+
+    def _measure(self, name: str) -> str | None:
+        return self.declared.fact(name).measure
+
+    @cached_property
+    def _measures_were_set(self) -> bool:
+        """SPSS calls any column of few values nominal, until somebody says what it is."""
+        items = [name for name, group in self._group_of.items() if group.kind == "battery"] or list(
+            self.answers
+        )
+        return 3 * sum(self._measure(name) in ("ordinal", "scale") for name in items) >= max(len(items), 1)
+
+    @cached_property
+    def _open(self) -> list[str]:
+        """The columns that the caller has not put in a question, or taken out of one."""
+        claimed = {name for question in self.declared.questions.values() for name in question.columns}
+        return [name for name in self._candidates if name not in claimed]
+
+    @cached_property
+    def _lists(self) -> dict[str, Question]:
+        def may_list(name: str) -> bool:
+            contents, options, answers = self.contents[name], self.declared.of(name), self.answers.get(name)
+            is_wordy = contents.n_words > contents.n_numbers and not contents.has_dates
+            is_spread_already = name in stems
+            if (
+                options.type
+                or options.levels
+                or options.decimal
+                or is_spread_already
+                or (answers and answers.scale)
+            ):
+                return False
+            return is_wordy or contents.lists_choices(self.declared.layout == "qualtrics")
+
+        stems = set(self._stems.values())
+        asked = {name: q for name, q in self.declared.questions.items() if q.columns == [name] and q.kind}
+        names = [] if self.declared.reads_columns_alone else list(filter(may_list, self._open))
+        found = [listed_choices(name, self.cells[name], name in asked) for name in [*names, *asked]]
+        return {
+            question.name: question.model_copy(
+                update={"label": self.declared.fact(question.name).label}
+                | (
+                    asked[question.name].model_dump(include={"label", "kind"}, exclude_none=True)
+                    if question.name in asked
+                    else {}
+                )
+            )
+            for question in found
+            if question and not any(name in self.contents for name in question.columns)
+        }
+
+    @cached_property
+    def _boxes(self) -> dict[str, Box]:
+        if self.declared.reads_columns_alone:
+            return {}
+        found = {}
+        for name, contents in self.contents.items():
+            options, facts = self.declared.of(name), self.declared.fact(name)
+            own = [*(options.missing_values or []), *facts.missing_values]
+            box = box_of(name, contents, own, self.declared.table.missing_values or [])
+            if box and not (options.type or options.levels):
+                found[name] = box
+        return found
+
+    @cached_property
+    def _declared(self) -> dict[str, Group]:
+        return {
+            name: Group([column for column in question.columns if column in self.contents], question.kind)
+            for name, question in self.declared.questions.items()
+            if question.kind and question.columns != [name]
+        }
+
+    @cached_property
+    def _grouping(self) -> Grouping:
+        order = [
+            name
+            for name in self._open
+            if name not in self._lists and name not in self._counters
+            if name in self.answers or name in self._measures or (name in self._boxes and name in self._stems)
+        ]
+        return Grouping(self.cells, order, self.answers, self._boxes, self._stems, self._named_descriptors)
+
+    @cached_property
+    def _detected(self) -> list[Group]:
+        return self._grouping.groups()
+
+    @cached_property
+    def _group_of(self) -> dict[str, Group]:
+        return {
+            name: group for group in [*self._declared.values(), *self._detected] for name in group.columns
+        }
+
+    @cached_property
+    def _pooled(self) -> dict[str, Answers]:
+        groups = [*self._declared.values(), *self._detected]
+        return {group.columns[0]: self._grouping.pooled(group.columns) for group in groups}
+
+    @cached_property
+    def _question_of(self) -> dict[str, Question]:
+        return {
+            name: question for question in self.questions for name in [*question.sources, *question.columns]
+        }
+
+    def _question(self, name: str, group: Group) -> Question:
+        given = self.declared.questions.get(name)
+        labels = [
+            self.declared.of(column).label or self.declared.fact(column).label or column
+            for column in group.columns
+        ]
+        boxes = [self._boxes[column] for column in group.columns if column in self._boxes]
+        return Question(
+            name=name,
+            label=(given and given.label) or common_wording(labels),
+            kind=group.kind,
+            columns=group.columns,
+            blank_is_unticked=group.kind == "multiple"
+            and bool(boxes)
+            and not any(box.unticked for box in boxes),
+        )
+
+    def _free_name(self, group: Group, taken: set[str]) -> str:
+        """Its stem; or else its first and last column, as in SPSS's `q1 to q6`."""
+        ends = [name[:40].strip() for name in (group.columns[0], group.columns[-1])]
+        stem = group.stem if group.stem and not is_mere_numbering(group.stem) else None
+        name = stem if stem and stem not in taken else " to ".join(ends)
+        while name in taken:
+            name += "_"
+        return name
