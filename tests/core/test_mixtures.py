@@ -194,7 +194,7 @@ def test_mixed_latent_classes_with_gaps_are_a_fixed_point_of_a_naive_em():
     )
     words = pl.Series(answers[:, 0], nan_to_null=True).replace_strict({0: "cat", 1: "dog", 2: "eel"})
     frame = frame_of(answers, w=weights).with_columns(x1=words)
-    run = fit(frame, RAW | {"weight": "w"}, method="lca", k=2)
+    run = fit(frame, RAW | {"weight": "w", "variables": frame.columns[:4]}, method="lca", k=2)
     shares, means, variances, probabilities = run.models["states"].rule.arrays
     chosen = np.hstack([answers[:, [j]] == np.arange(3) for j in range(3)])
     scores = np.log(shares) + chosen @ np.log(probabilities).T

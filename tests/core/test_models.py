@@ -18,7 +18,7 @@ TYPICAL = dict(zip(["x1", "x2", "x3"], VALUES[GROUP == 2].mean(axis=0), strict=T
 
 @pytest.mark.parametrize("options", [{"method": "lca"}, {"method": "pam", "distance": "gower"}])
 def test_each_new_row_gets_its_own_outcome(options):
-    model = fit(FRAME, k=3, **options).models["states"]
+    model = fit(FRAME, {"variables": FRAME.columns}, k=3, **options).models["states"]
     rows = [
         TYPICAL,
         TYPICAL | {"x1": None, "pet": " EEL"},
@@ -79,7 +79,7 @@ def test_renaming_reaches_the_result_the_tables_and_the_model():
 
 
 def test_profiles_equal_scipy():
-    run = fit(FRAME, method="pam", distance="gower", k=3)
+    run = fit(FRAME, {"variables": FRAME.columns}, method="pam", distance="gower", k=3)
     states, profiles = run.tables["observations"]["state"], run.tables["profiles"]
     members = FRAME.filter(states == "State 2")
     row = profiles.filter(state="State 2", variable="x1").row(0, named=True)

@@ -120,7 +120,7 @@ def test_many_variables_need_a_smaller_p_for_the_gap():
     ],
 )
 def test_what_cannot_be_tested_says_why_and_keeps_the_rest(rows, states, cause):
-    found = evidence(rows, states)
+    found = evidence(rows, states, data={"variables": rows.drop("id", strict=False).columns})
     assert (found.verdict, found.test) == ("not_tested", None)
     assert cause in found.reason
     assert found.stability.jaccard
