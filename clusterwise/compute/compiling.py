@@ -19,12 +19,24 @@ from filelock import FileLock
 from numba.core.registry import cpu_target
 
 from clusterwise.core.numerics.kernel_cache import cache_folder
-from clusterwise.core.numerics.kernels import all_kernels
+from clusterwise.core.numerics.kernels import Kernel, all_kernels
 from clusterwise.core.numerics.threads import thread_count
 from clusterwise.settings import settings
 
 _CORE = Path(__file__).parents[1] / "core"
 _MAX_PROCESSES = 8
+# The default job's kernels come first, from its last stage back: a job that is already waiting compiles
+# its own from the other end, and finds the rest done.
+_DEFAULT_JOB = (
+    "evidence.shape",
+    "evidence.margins",
+    "distances.formulas",
+    "indices",
+    "latent.densities",
+    "methods.auto",
+    "methods.kmeans",
+    "numerics.moments",
+)
 
 log = logging.getLogger(__name__)
 
@@ -37,21 +49,32 @@ def _marker() -> Path:
     return cache_folder() / f"clusterwise-{name}.compiled"
 
 
-_kernels = cache(all_kernels)
+def _rank(kernel: Kernel) -> int:
+    module = kernel.__module__.removeprefix("clusterwise.core.")
+    return next(
+        (rank for rank, start in enumerate(_DEFAULT_JOB) if module.startswith(start)), len(_DEFAULT_JOB)
+    )
+
+
+@cache
+def _kernels() -> list[Kernel]:
+    return sorted(all_kernels(), key=_rank)
 
 
 def _compile(index: int) -> None:
     _kernels()[index].compiled  # noqa: B018
 
 
-def compile_kernels() -> int:
-    """The number of kernels compiled; 0 if they were there already."""
+def compile_kernels(n_alone: int = 0) -> int:
+    """The number of kernels compiled; 0 if they were there already. The first `n_alone` take only one core."""
     marker = _marker()
     with FileLock(marker.with_name("clusterwise.lock")):
         if marker.exists():
             return 0
+        for index in range(n_alone):
+            _compile(index)
         with ProcessPoolExecutor(min(thread_count(), _MAX_PROCESSES), get_context("spawn")) as pool:
-            list(pool.map(_compile, range(len(_kernels()))))
+            list(pool.map(_compile, range(n_alone, len(_kernels()))))
         marker.touch()
     return len(_kernels())
 
@@ -88,4 +111,7 @@ def _end_with_parent() -> None:
 if __name__ == "__main__":
     os.nice(19)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    compile_kernels()
+    # Of two cores, one is left to the first job.
+    compile_kernels(
+        sum(_rank(kernel) < len(_DEFAULT_JOB) for kernel in _kernels()) if thread_count() <= 2 else 0
+    )

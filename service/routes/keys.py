@@ -142,5 +142,5 @@ def list_workspaces(limit: Limit = 50, cursor: Cursor = None) -> Page[Workspace]
 @_OPERATOR_ONLY
 def delete_workspace(workspace_id: str) -> None:
     """Delete the workspace with all its keys, datasets, jobs and models."""
-    with database().write() as connection:
+    with database().erasing() as connection:
         keys.delete_workspace(connection, workspace_id)

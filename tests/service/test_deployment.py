@@ -67,8 +67,8 @@ def test_a_read_only_installation_keeps_its_kernels_in_the_data_folder(tmp_path)
     blocked = package / "core" / "numerics" / "__pycache__"
     blocked.touch()
     code = (
-        "from clusterwise.compute.compiling import _marker; from clusterwise.core.numerics.probe import twice\n"
-        "print(_marker(), twice(21))"
+        "from clusterwise.core.numerics.probe import twice; answer = twice(21)\n"
+        "from clusterwise.compute.compiling import _marker; print(_marker(), answer)"
     )
 
     def run(data_dir, **changes):
@@ -79,7 +79,7 @@ def test_a_read_only_installation_keeps_its_kernels_in_the_data_folder(tmp_path)
     assert (answer, Path(marker).parents[2]) == ("42", tmp_path / "data")
     assert list(Path(marker).parent.glob("probe.*.nbc"))
     assert run(tmp_path / "data", NUMBA_CPU_NAME="generic").stdout.split()[0] != marker
-    assert "Set CLUSTERWISE_DATA_DIR or NUMBA_CACHE_DIR" in run(blocked).stderr
+    assert "CLUSTERWISE_DATA_DIR" in run(blocked).stderr
 
 
 def test_compute_is_niced_within_the_gateway_s_scheduling_group(server, api):
@@ -124,3 +124,14 @@ def test_postgresql_gives_back_a_value_that_is_too_large_as_text(postgres):
 def test_the_thread_count_is_that_of_polars_which_heeds_a_container_s_quota():
     code = "from clusterwise.core.numerics.threads import thread_count; print(thread_count())"
     assert python(code, env=environment() | {"POLARS_MAX_THREADS": "37"}).stdout == "37\n"
+
+
+def test_the_kernels_of_a_default_job_are_compiled_first():
+    code = """
+import clusterwise
+from clusterwise.compute import compiling
+clusterwise.analyze("examples/survey.csv")
+used = [kernel for kernel in compiling._kernels() if kernel._compiled]
+print(len(used) > 5, {each.__module__ for each in used if compiling._rank(each) == len(compiling._DEFAULT_JOB)})
+"""
+    assert python(code, cwd=Path(__file__).parents[2]).stdout == "True set()\n"

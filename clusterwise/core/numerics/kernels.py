@@ -14,6 +14,8 @@ from typing import Any, get_type_hints
 import numba
 from numba.extending import is_jitted
 
+import clusterwise.core.numerics.kernel_cache  # noqa: F401 (it gives numba one more place for its cache)
+
 # Lets sums vectorise. Full fastmath would also assume that no NaN occurs, and NaN marks a missing cell.
 _VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
 _CORE = "clusterwise.core"
@@ -57,7 +59,7 @@ class Kernel:
         self._function, self._signature, self._vector_math = function, signature, vector_math
         self._compiled: Callable[..., Any] | None = None
         self._lock = threading.Lock()
-        self.__doc__ = function.__doc__
+        self.__doc__, self.__module__ = function.__doc__, function.__module__
 
     @property
     def compiled(self) -> Callable[..., Any]:
