@@ -8,7 +8,7 @@ from clusterwise.core.evidence.assess import assess_states, assess_trajectories
 from clusterwise.core.evidence.results import EvidenceLevel
 from clusterwise.core.fitting.clustering import cluster
 from clusterwise.core.fitting.problem import Problem
-from clusterwise.core.methods.base import Method, PanelMethod
+from clusterwise.core.methods.base import Method, PanelMethod, person_covariates
 from clusterwise.core.methods.kernels.merges import merge_table
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.panel.build import build_sequences
@@ -68,8 +68,9 @@ def pose(source: Source, method: Method, states: States | None, like: Problem | 
         return pose_curves(source.table, source.data, method)
     if isinstance(like, SequenceProblem):
         return pose_sequences(like.cohort, method, like)
+    estimated = states.column() if states else None
     return pose_sequences(
-        build_sequences(source.table, source.data, states.column() if states else None), method
+        build_sequences(source.table, source.data, estimated, person_covariates(method)), method
     )
 
 

@@ -11,6 +11,7 @@ from clusterwise.report import stage_tables
 from clusterwise.report.charts import curves, evidence, membership, moves, points, profiles, sequences
 from clusterwise.report.charts.dendrogram import dendrogram, merges_name
 from clusterwise.report.charts.histograms import histograms
+from clusterwise.report.charts.vega import Drawing
 from clusterwise.report.outline import Blocks, Chart, Finding, Heading, Section, section
 from clusterwise.report.subject import Subject, staged
 from clusterwise.types import Stage
@@ -147,32 +148,40 @@ def _states(subject: Subject) -> Blocks:
 def _sequences(subject: Subject) -> Blocks:
     if "sequences" not in subject.analysis.tables:
         return
-    yield Chart(
-        "state_distribution",
-        "States over time in each trajectory",
-        "The share in each state, among the people still observed at that time.",
-        partial(sequences.state_distribution, subject),
-    )
-    yield Chart(
-        "sequence_index",
-        "The sequences in each trajectory",
-        "Follow a line from left to right to see one person's states over time.",
-        partial(sequences.sequence_index, subject),
-    )
-    yield stage_tables.sequence_indices(subject)
-    if len(sequences.trajectories_of(subject).times) > 1:
+    found = sequences.trajectories_of(subject)
+    # The first channel's charts keep the plain names.
+    for number, channel in enumerate([channel.name for channel in found.channels] or [""]):
+        suffix, of = f"_{number + 1}" if number else "", f": {channel}" if channel else ""
+        draw = partial(_of_channel, subject, number if channel else None)
         yield Chart(
-            "flows",
-            "Flows between states",
-            "Everyone together. The thicker a ribbon, the more people took that way.",
-            partial(moves.flows, subject),
+            f"state_distribution{suffix}",
+            f"States over time in each trajectory{of}",
+            "The share in each state, among the people still observed at that time.",
+            partial(draw, sequences.state_distribution),
         )
+        yield Chart(
+            f"sequence_index{suffix}",
+            f"The sequences in each trajectory{of}",
+            "Follow a line from left to right to see one person's states over time.",
+            partial(draw, sequences.sequence_index),
+        )
+        yield Chart(
+            f"flows{suffix}",
+            f"Flows between states{of}",
+            "Everyone together. The thicker a ribbon, the more people took that way.",
+            partial(draw, moves.flows),
+        )
+    yield stage_tables.sequence_indices(subject)
     yield Chart(
         "transition_network",
         "Transitions between states",
         "Everyone together. Larger circles are states in which more time is spent.",
         partial(moves.transition_network, subject),
     )
+
+
+def _of_channel(subject: Subject, number: int | None, draw: Callable[[Subject], Drawing]) -> Drawing:
+    return draw(subject if number is None else sequences.channel_subject(subject, number))
 
 
 def _comparison(stage: Stage, solution: Solution) -> Blocks:

@@ -27,20 +27,28 @@ def clusters(subject: Subject, stage: Stage) -> TextTable:
             f"{solution.sizes[place]:,}",
             percent(solution.shares[place], 1),
             Cell(stability.ratings[place] or "", figure(stability.jaccard[place], 2)) if stability else "",
+            _dropped_out(subject, place) if stage == "trajectories" else "",
             prose(sketches[place] if sketches else None),
         ]
         for place, label in enumerate(solution.labels)
     ]
     if solution.n_noise:
         share = percent(1 - sum(solution.shares), 1)
-        rows.append([named(NOISE_LABEL, colours), f"{solution.n_noise:,}", share, "", ""])
+        rows.append([named(NOISE_LABEL, colours), f"{solution.n_noise:,}", share, "", "", ""])
     noun, members, sketch = (
         ("State", "Rows", "What stands out")
         if stage == "states"
         else ("Trajectory", "People", "Typical course")
     )
     share = "Weighted share" if subject.spec["data"]["weight"] else "Share"
-    return text_table("", [noun, members, share, "Stability", prose(sketch)], rows, is_key=True, stage=stage)
+    return text_table(
+        "", [noun, members, share, "Stability", "Left early", prose(sketch)], rows, is_key=True, stage=stage
+    )
+
+
+def _dropped_out(subject: Subject, place: int) -> str:
+    found = subject.result.trajectories
+    return percent(found.descriptions[place].dropout_share) if found and found.n_dropped_out else ""
 
 
 def _state_sketches(subject: Subject) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from clusterwise.core.indices.information import information_criteria
-from clusterwise.core.methods.base import Fit, Method, PanelMethod
+from clusterwise.core.methods.base import Fit, Method, PanelMethod, PersonCovariates
 from clusterwise.core.methods.nearest import nearest_fit
 from clusterwise.core.rules import PanelRule, Prediction
 
@@ -46,6 +46,9 @@ class LevelRule(PanelRule):
         return self.model_copy(update={"levels": [self.levels[c] for c in np.argsort(new_number)]})
 
     def predict_panel(self, panel):
+        assert self.by_step or (
+            panel.covariates.shape == (len(panel), 1) and np.isfinite(panel.covariates).all()
+        )
         gaps = np.abs(np.nanmean(panel.values[..., 0], axis=1)[:, None] - self.levels)
         gaps = gaps[np.nonzero(panel.observed)[0]] if self.by_step else gaps
         logs = -8 * gaps**2
@@ -77,13 +80,13 @@ class StateLevels(Levels):
         return replace(super().needs, takes_categories=True)
 
 
-class SequenceLevels(Levels):
+class SequenceLevels(Levels, PersonCovariates):
     method: Literal["sequence_levels"] = "sequence_levels"
     stage = "trajectories"
     reads = "states"
 
 
-class CurveLevels(Levels):
+class CurveLevels(Levels, PersonCovariates):
     method: Literal["curve_levels"] = "curve_levels"
     stage = "trajectories"
     own_times = True

@@ -20,6 +20,8 @@ LONG = pl.DataFrame(
     }
 ).with_columns(x=pl.when(pl.int_range(240) != 5).then("x"), day=pl.col("wave") + pl.col("id") / 100)
 WIDE = pl.DataFrame({f"x{t}": SCORES[:, t] for t in range(4)} | {f"m{t}": WORDS[:, t] for t in range(4)})
+LONG = LONG.with_columns(arm=pl.when(pl.col("wave") == 2).then(pl.col("id") % 3))
+WIDE = WIDE.with_columns(arm=pl.int_range(60) % 3)
 MEASURED = {"id": "id", "time": "wave", "variables": ["x"]}
 GIVEN = {"id": "id", "time": "wave", "state": "mood"}
 
@@ -65,7 +67,7 @@ def api(tmp_path_factory):
         (LONG, GIVEN, "trajectories", {"dissimilarity": "ending"}, "on final-state distances"),
         (LONG, MEASURED, "states", {"method": "state_levels"}, "People keep to one level"),
         (LONG, GIVEN, "states", {"method": "state_levels"}, "by levelling"),
-        (WIDE, {"sequence_columns": WIDE.columns[4:]}, "states", {"method": "state_levels"}, "by levelling"),
+        (WIDE, {"sequence_columns": WIDE.columns[4:8]}, "states", {"method": "state_levels"}, "by levelling"),
         (LONG, MEASURED, "trajectories", {"method": "sequence_levels"}, "by levelling"),
         (LONG, MEASURED | {"time": "day"}, "trajectories", {"method": "curve_levels"}, "by levelling"),
         (
@@ -82,6 +84,8 @@ def test_it_runs_through_http_to_a_report_and_scores(api, frame, data, stage, op
     spec = {"kind": stage, "dataset_id": api.upload(frame)["id"], "data": data}
     if options.get("method") == "sequence_levels":
         spec["states"] = {"k": 2}
+    if options.get("method") in ("sequence_levels", "curve_levels"):
+        options = options | {"covariates": ["arm"]}
     job = api.run(spec | {stage: options | {"k": 2}})
     solution = api.result(job)[stage]
     assert min(solution["evidence"]["stability"]["jaccard"]) > 0.9
@@ -102,7 +106,7 @@ def test_the_catalogue_lists_them(api):
 
 
 def test_a_selection_compares_them_with_the_others(api):
-    grid = {"method": ["pam", "sequence_levels", "curve_levels"], "k": 2}
+    grid = [{"k": 2}, {"method": ["sequence_levels", "curve_levels"], "k": 2, "covariates": ["arm"]}]
     spec = {"kind": "selection", "dataset_id": api.upload(LONG)["id"], "data": MEASURED, "states": {"k": 2}}
     job = api.run(spec | {"trajectories": grid})
     assert [pair["adjusted_rand"] for pair in api.result(job)["selection"]["agreement"]] == [1, 1, 1]

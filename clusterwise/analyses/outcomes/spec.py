@@ -72,7 +72,7 @@ class OutcomesSpec(FollowUp):
         states = source_states(inputs) if source.states else None
         variables = states.prepared.sample.variables if states else []
         clustered = {item.column.name for variable in variables for item in variable.items}
-        clustered.update([data.state] if data.state else data.sequence_columns or [])
+        clustered.update(data.state_columns or data.sequence_columns or [])
         asked = [(name, "outcomes") for name in self.outcomes] + [
             (name, "covariates") for name in self.covariates
         ]

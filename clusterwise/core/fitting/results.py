@@ -20,6 +20,12 @@ class FitIndices(Record):
     davies_bouldin: Figure = None
     total_withinss: Figure = None
     mean_medoid_distance: Figure = None
+    point_biserial: Figure = None
+    """For sequences: the correlation, over pairs, between their distance and being in different clusters."""
+    hubert_gamma: Figure = None
+    """From −1 to 1: how much more often a pair inside a cluster is closer than a pair across two, than not."""
+    hubert_c: Figure = None
+    """The distances inside the clusters, from 0 if they are the smallest there are to 1 if the largest."""
     merge_jump: Figure = None
     """For hierarchical_kmeans: the height of the next Ward merge over that of the last."""
     merit: Figure = None

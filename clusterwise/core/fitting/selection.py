@@ -1,15 +1,16 @@
 """The candidate table, and the rules that choose from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
 
 from clusterwise.core.fitting.results import Candidate, FitIndices
 from clusterwise.core.indices.medoids import medoids
+from clusterwise.core.indices.pairs import PAIR_INDICES, pair_indices
 from clusterwise.core.indices.scatter import scatter_indices
 from clusterwise.core.indices.silhouette import Silhouette, silhouettes
-from clusterwise.core.methods.base import Criterion, Fit, InformationCriterion, Method
+from clusterwise.core.methods.base import Criterion, Fit, InformationCriterion, Method, OnSequences
 from clusterwise.core.methods.catalogue import methods_that
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.threads import parallel_map
@@ -17,7 +18,14 @@ from clusterwise.core.space import Space
 from clusterwise.errors import FitError, InputError
 from clusterwise.types import Array
 
-HIGHER_IS_BETTER = ("silhouette", "calinski_harabasz", "merge_jump", "merit")
+HIGHER_IS_BETTER = (
+    "point_biserial",
+    "hubert_gamma",
+    "silhouette",
+    "calinski_harabasz",
+    "merge_jump",
+    "merit",
+)
 NEEDS_MEANS = ("elbow", "calinski_harabasz", "davies_bouldin")
 
 
@@ -48,6 +56,8 @@ def check_options(method: Method, has_means: bool, is_weighted: bool) -> None:
         needs = methods_that("states", lambda other: other.default_criterion == criterion)
     elif criterion == "merit" != method.default_criterion:
         needs = "the method auto"
+    elif criterion in PAIR_INDICES and not isinstance(method, OnSequences):
+        needs = "a distance between sequences"
     elif criterion in NEEDS_MEANS and not has_means:
         needs = "cluster means, which categories and sequences lack"
     else:
@@ -75,6 +85,9 @@ def try_ks(
         fits = {k: fits.get(k, too_many) for k in ks if k in fits or len(space) < k <= listed}
     found = {k: fit for k, fit in fits.items() if isinstance(fit, Fit)}
     partitions = [fit.labels for fit in found.values()]
+    if found and isinstance(method, OnSequences):
+        for k, figures in zip(found, pair_indices(space, partitions, seed), strict=True):
+            fits[k] = replace(found[k], indices=figures | found[k].indices)
     widths = dict(
         zip(
             found,

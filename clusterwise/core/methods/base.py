@@ -15,8 +15,10 @@ from clusterwise.core.distances.catalogue import (
 )
 from clusterwise.core.distances.rows import EUCLIDEAN, Euclidean, Gower, RowDistance
 from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.panel.channels import Channel
 from clusterwise.core.panel.panel import Panel
 from clusterwise.core.prepare.choices import Needs
+from clusterwise.core.prepare.covariates import Covariates
 from clusterwise.core.prepare.options import Cell
 from clusterwise.core.prepare.prepared import Prepared
 from clusterwise.core.prepare.sample import Sample
@@ -32,7 +34,17 @@ _CELLS_FOR_CENTRES, _CELLS_FOR_SEQUENCES = 200_000, 50_000
 InformationCriterion = Literal["bic", "aic", "sabic", "caic", "awe", "clc", "kic", "icl"]
 Criterion = (
     InformationCriterion
-    | Literal["silhouette", "calinski_harabasz", "davies_bouldin", "elbow", "merge_jump", "merit"]
+    | Literal[
+        "silhouette",
+        "calinski_harabasz",
+        "davies_bouldin",
+        "elbow",
+        "point_biserial",
+        "hubert_gamma",
+        "hubert_c",
+        "merge_jump",
+        "merit",
+    ]
 )
 Expectation = Literal["uncorrelated", "equal_spread"]
 ROUND: frozenset[Expectation] = frozenset({"uncorrelated", "equal_spread"})
@@ -73,6 +85,12 @@ class Chosen:
     """None for sequences."""
     states: list[str]
     """What the codes of sequences stand for."""
+    channels: tuple[Channel, ...] = ()
+    """For sequences: the states of each channel of the panel."""
+    covariates: Covariates | None = None
+    """Those of a panel."""
+    times: tuple[str, ...] = ()
+    """A label for each step of a panel."""
 
 
 class Method(Options):
@@ -270,6 +288,18 @@ class IndexOptions(Options):
     """In those two indices, position i weighs i to this power."""
     self_loops: bool = False
     """Count staying in a state towards its in- and out-strength."""
+
+
+class PersonCovariates(Options):
+    """Mixed into a method for trajectories, whose panel then has covariates."""
+
+    covariates: list[str] = Field([], max_length=50)
+    """Columns that predict membership inside the model. A person's values are those of their earliest row that
+    has them all, and people with no such row are left out."""
+
+
+def person_covariates(method: Method) -> list[str]:
+    return method.covariates if isinstance(method, PersonCovariates) else []
 
 
 class OnSequences(Method, IndexOptions, DissimilarityOptions):

@@ -1,12 +1,16 @@
 """From a table, and the states of its rows, to one sequence for each person."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from clusterwise.core.panel.alphabet import given_states, places_of, state_readings
+from clusterwise.core.panel.channels import Channel, combinations, combined, with_gap_state
 from clusterwise.core.panel.cohort import left_out, people, taking_part
-from clusterwise.core.panel.gaps import EMPTY, GAP_STATE, GapRule, find_gaps, mend_gaps
+from clusterwise.core.panel.gaps import EMPTY, GapRule, find_gaps, mend_gaps
 from clusterwise.core.panel.layout import PanelLayout
+from clusterwise.core.panel.person_covariates import learn_covariates
 from clusterwise.core.panel.person_times import PersonTimes, long_times, wide_times
 from clusterwise.core.panel.sequences import Sequences, lengths_of
 from clusterwise.core.panel.times import some_of
@@ -14,7 +18,7 @@ from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.rows import counted, select_rows
 from clusterwise.errors import InputError
 from clusterwise.table.cells import parse_number
-from clusterwise.table.table import Table
+from clusterwise.table.table import Reading, Table
 from clusterwise.types import Array
 
 _MANY_GAPS = 0.2
@@ -25,27 +29,33 @@ _GAP_DECISIONS = {
 }
 
 
-def build_sequences(table: Table, data: DataOptions, states: pl.Series | None) -> Sequences:
+def build_sequences(
+    table: Table, data: DataOptions, states: pl.Series | None, covariate_names: Sequence[str] = ()
+) -> Sequences:
     """`states` is an Enum with an entry for each row, where they were estimated."""
     _check_roles(data)
-    rows = select_rows(table, data)
+    rows, channels = select_rows(table, data), list[Channel]()
     option = "data.state" if data.state else "data.sequence_columns"
-    columns = state_readings(table, data.sequence_columns or ([data.state] if data.state else []), option)
-    if states is None:
-        alphabet, codes = given_states(table, columns, rows.kept, option)
-    else:
+    columns = state_readings(table, data.sequence_columns or data.state_columns, option)
+    if states is not None:
         alphabet = states.dtype.categories.to_list()  # type: ignore[attr-defined]
         codes = places_of(states, alphabet)[:, None]
+    elif len(data.state_columns) > 1:
+        channels, codes = _given_channels(table, columns, rows.kept, data.gaps)
+        alphabet = combinations(channels)
+    else:
+        alphabet, codes = given_states(table, columns, rows.kept, option)
     found = (
         wide_times(table, data, rows, codes)
         if data.sequence_columns
         else long_times(table, data, rows, codes[:, 0])
     )
     n_gaps = _settle_gaps(found, data.gaps, len(alphabet))
-    cohort, used = taking_part(found), found.people.kept
+    covariates, design = learn_covariates(table, list(covariate_names), found)
+    cohort, used = taking_part(found, design), found.people.kept
     cells = found.cells if used.all() else found.cells[used]
     codes = np.ascontiguousarray(cells[:, : lengths_of(cells).max()])
-    if states is None:
+    if states is None and not channels:
         alphabet, codes = _without_unused(alphabet, codes)
     if codes.shape[1] < 2:
         raise InputError(
@@ -54,6 +64,7 @@ def build_sequences(table: Table, data: DataOptions, states: pl.Series | None) -
             "data",
         )
     closed = data.gaps == "close" and n_gaps.any()
+    layout = PanelLayout.of(table, data, columns, found.times, codes.shape[1], channels)
     return Sequences(
         **cohort,
         codes=codes,
@@ -61,17 +72,30 @@ def build_sequences(table: Table, data: DataOptions, states: pl.Series | None) -
         n_states=len(alphabet),
         times=[str(p + 1) for p in range(codes.shape[1])] if closed else found.times[: codes.shape[1]],
         n_gaps=n_gaps[used],
-        layout=PanelLayout.of(table, data, columns, found.times, codes.shape[1]),
+        layout=layout.model_copy(update={"covariates": covariates}),
         decisions=_decisions(found, data, codes, n_gaps[used]),
         warnings=[*found.warnings, *_warnings(codes, len(alphabet))],
     )
 
 
-def with_gap_state(states: list[str]) -> list[str]:
-    name = GAP_STATE
-    while name in states:
-        name = f"({name})"
-    return [*states, name]
+def _given_channels(
+    table: Table, columns: list[Reading], kept: Array, gaps: GapRule
+) -> tuple[list[Channel], Array]:
+    """Under any rule but `state`, a time at which one channel is empty is a gap in all."""
+    alphabets, parts = zip(
+        *(given_states(table, [column], kept, "data.state") for column in columns), strict=True
+    )
+    if not all(alphabets):
+        raise InputError(f"{columns[alphabets.index([])].name!r} holds no states.", "data.state")
+    codes = np.hstack(parts)
+    empty = codes[kept] == EMPTY
+    has_gaps = (empty & ~empty.all(axis=1, keepdims=True)).any(axis=0) & (gaps == "state")
+    channels = [
+        Channel(name=column.name, states=states, has_gaps=gappy)
+        for column, states, gappy in zip(columns, alphabets, has_gaps.tolist(), strict=True)
+    ]
+    combinations(channels)  # refuses too many before they are coded
+    return channels, combined(codes, channels)[:, None]
 
 
 def _check_roles(data: DataOptions) -> None:
@@ -83,7 +107,7 @@ def _check_roles(data: DataOptions) -> None:
         raise InputError(
             "In wide data the order of sequence_columns is the order of time.", "data.time_order"
         )
-    roles = [name for name in (data.id, *(data.sequence_columns or (data.time, data.state))) if name]
+    roles = [name for name in (data.id, *(data.sequence_columns or (data.time, *data.state_columns))) if name]
     if twice := sorted({name for name in roles if roles.count(name) > 1}):
         raise InputError(f"{some_of(twice)} is named twice among the id, the time and the states.", "data")
 
@@ -129,6 +153,11 @@ def _decisions(found: PersonTimes, data: DataOptions, codes: Array, n_gaps: Arra
         f"Built sequences of length {span} for {people(len(codes))}, over the times {some_of(found.times, 6)}.",
         *left_out(found),
     ]
+    if n_left := int((lengths < lengths.max()).sum()):
+        decisions.append(
+            f"The sequences of {people(n_left)} ({n_left / len(codes):.0%}) end before the last position. They count "
+            "up to there, and are listed in the dropouts table."
+        )
     if n_gaps.any():
         decisions.append(
             f"The sequences of {people((n_gaps > 0).sum())} have gaps or start late "

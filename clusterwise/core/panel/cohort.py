@@ -26,6 +26,8 @@ class Cohort:
     times: list[str]
     """A label for each position."""
     layout: PanelLayout
+    design: Array
+    """(n, q) of the layout's covariates."""
     decisions: list[str]
     warnings: list[str]
 
@@ -43,7 +45,7 @@ def left_out(found: PersonTimes) -> list[str]:
     return [f"Left out {people(count)}: {reason}." for reason, count in found.people.counts().items()]
 
 
-def taking_part(found: PersonTimes) -> dict[str, Any]:
+def taking_part(found: PersonTimes, design: Array) -> dict[str, Any]:
     """The fields of a Cohort that say who is in it."""
     used = found.people.kept
     if used.sum() < 2:
@@ -52,6 +54,7 @@ def taking_part(found: PersonTimes) -> dict[str, Any]:
         )
     weights = found.people.weights
     return {
+        "design": design,
         "ids": found.ids.filter(used),
         "weights": weights[used] / weights[used].max(),
         "everyone": pl.DataFrame([found.ids, found.people.excluded(), pl.Series("weight", weights)]),

@@ -1,11 +1,14 @@
 """Where a dataset held its sequences, so that a model can read new people the same way."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
+from clusterwise.core.panel.channels import Channel
 from clusterwise.core.panel.gaps import GapRule
+from clusterwise.core.prepare.covariates import Covariates
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.variables import Cells
 from clusterwise.table.table import Reading, Table
@@ -23,10 +26,19 @@ class PanelLayout(Options):
     columns: list[Reading] = []
     """Where given states are: one column in long data, and one for each time in wide data."""
     gaps: GapRule = "state"
+    channels: list[Channel] = Field([], exclude_if=lambda channels: not channels)
+    """Where long data has several columns of states, the states of each."""
+    covariates: Covariates | None = Field(None, exclude_if=lambda covariates: covariates is None)
 
     @classmethod
     def of(
-        cls, table: Table, data: DataOptions, readings: list[Reading], times: list[str], length: int
+        cls,
+        table: Table,
+        data: DataOptions,
+        readings: list[Reading],
+        times: list[str],
+        length: int,
+        channels: Sequence[Channel] = (),
     ) -> Self:
         if data.sequence_columns or data.time is None:
             return cls(
@@ -37,7 +49,9 @@ class PanelLayout(Options):
             times = times[:length]
         elif time.type in ("number", "datetime") and not data.time_order:
             times = []
-        return cls(id=data.id, time=time, times=times, columns=readings, gaps=data.gaps)
+        return cls(
+            id=data.id, time=time, times=times, columns=readings, gaps=data.gaps, channels=list(channels)
+        )
 
     def time_values(self, cells: Cells) -> Array:
         """Each row's time as a number: itself, days since 1970, or its place among `times`. NaN if it has none."""
@@ -53,6 +67,10 @@ class PanelLayout(Options):
             raise ValueError("times must differ from each other")
         if self.time is None and not self.columns:
             raise ValueError("wide data needs columns, and long data a time")
-        if self.time and (len(self.columns) > 1 or not (self.times or self.gaps == "close")):
-            raise ValueError("long data needs times, and at most one column of states")
+        if self.time and (
+            len(self.columns) > (len(self.channels) or 1) or not (self.times or self.gaps == "close")
+        ):
+            raise ValueError("long data needs times, and at most one column of states for each channel")
+        if self.channels and (not self.time or len(self.channels) != len(self.columns)):
+            raise ValueError("channels need long data, and a column each")
         return self

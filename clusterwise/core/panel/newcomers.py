@@ -10,6 +10,7 @@ from clusterwise.core.panel.alphabet import factorize
 from clusterwise.core.panel.gaps import EMPTY, by_visit, find_gaps, mend_gaps
 from clusterwise.core.panel.layout import PanelLayout
 from clusterwise.core.panel.panel import Panel, at_steps
+from clusterwise.core.panel.person_covariates import earliest_rows
 from clusterwise.core.panel.person_times import empty_cells
 from clusterwise.core.prepare.variables import Cells
 from clusterwise.table.table import Reading
@@ -22,6 +23,8 @@ class Newcomers:
     """(n_rows,) EMPTY for a row whose person has no usable sequence; `cells.faults` says why."""
     codes: Array
     """(people, L)"""
+    design: Array
+    """(people, q) of the covariates."""
 
 
 def from_wide(
@@ -34,7 +37,9 @@ def from_wide(
             laid_out[:, position] = cells.positions(column, states)
     laid_out[list(cells.faults)] = EMPTY
     wanted = f"There is no state in any of the columns from {layout.columns[0].name!r} on."
-    return _settled(layout, cells, np.arange(n_rows), laid_out, len(states), wanted)
+    return _settled(
+        layout, cells, np.arange(n_rows), np.zeros(n_rows, np.int64), laid_out, len(states), wanted
+    )
 
 
 def from_long(
@@ -59,7 +64,9 @@ def from_long(
     columns = by_visit(person[rows], position[rows]) if layout.gaps == "close" else position[rows]
     laid_out = empty_cells(len(names), int(columns.max(initial=0)) + 1)
     laid_out[person[rows], columns] = codes[rows]
-    return _settled(layout, cells, person, laid_out, gap_code, "This person has no state at any time.")
+    return _settled(
+        layout, cells, person, position, laid_out, gap_code, "This person has no state at any time."
+    )
 
 
 def measured_newcomers(
@@ -78,11 +85,18 @@ def measured_newcomers(
     usable = (found.codes != EMPTY).any(axis=1)
     steps, places = found.codes[usable], np.append(usable.cumsum() - 1, EMPTY)
     times = at_steps(steps, layout.time_values(cells)) if own_times else None
-    return Panel.of(at_steps(steps, values), n_levels, times), Newcomers(places[found.person_of_row], steps)
+    panel = Panel.of(at_steps(steps, values), n_levels, times, found.design[usable])
+    return panel, Newcomers(places[found.person_of_row], steps, panel.covariates)
 
 
 def _settled(
-    layout: PanelLayout, cells: Cells, person: Array, laid_out: Array, gap_code: int, if_empty: str
+    layout: PanelLayout,
+    cells: Cells,
+    person: Array,
+    position: Array,
+    laid_out: Array,
+    gap_code: int,
+    if_empty: str,
 ) -> Newcomers:
     gaps = find_gaps(laid_out)
     unusable = {if_empty: (laid_out == EMPTY).all(axis=1)}
@@ -90,13 +104,21 @@ def _settled(
         unusable[f"The sequence has a gap, and the model was fitted with gaps set to {layout.gaps}."] = (
             gaps.any(axis=1)
         )
+    design = np.empty((len(laid_out), 0))
+    if layout.covariates:
+        design = layout.covariates.design(cells)
+        earliest = earliest_rows(person, position, np.isfinite(design.sum(axis=1)), len(laid_out))
+        design = design[earliest]
+        unusable[f"One of this person's rows must give {', '.join(layout.covariates.names)}."] = (
+            earliest == EMPTY
+        )
     mend_gaps(laid_out, gaps, layout.gaps, gap_code)
     for reason, people in unusable.items():
         laid_out[people] = EMPTY
         rows = np.append(people, False)[person]
         _blame(cells, rows, reason)
         person = np.where(rows, EMPTY, person)
-    return Newcomers(person, laid_out)
+    return Newcomers(person, laid_out, design)
 
 
 def _blame(cells: Cells, rows: Array, fault: str) -> None:

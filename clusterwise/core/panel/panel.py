@@ -1,5 +1,6 @@
 """People × times × channels: what a model of change over time is fitted to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -7,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from clusterwise.core.numerics.sorting import distinct_rows
+from clusterwise.core.panel.channels import Channel, channel_codes
 from clusterwise.core.panel.gaps import EMPTY
 from clusterwise.types import Array
 
@@ -92,7 +94,9 @@ def at_steps(steps: Array, of_row: Array) -> Array:
     return spread
 
 
-def panel_of_states(codes: Array, n_states: int, covariates: Array | None = None) -> Panel:
-    """A gap is an empty step."""
-    states = np.where((codes >= 0) & (codes < n_states), codes, np.nan)
-    return Panel.of(states[:, :, None], (n_states,), covariates=covariates)
+def panel_of_states(codes: Array, channels: Sequence[Channel], covariates: Array) -> Panel:
+    """A gap is a missing cell."""
+    own, n_levels = channel_codes(channels), tuple(len(channel.states) for channel in channels)
+    return Panel.of(
+        np.where((own >= 0) & (own < n_levels), own, np.nan)[codes], n_levels, covariates=covariates
+    )

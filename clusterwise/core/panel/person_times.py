@@ -31,6 +31,9 @@ class PersonTimes:
     """The input's times, in order."""
     rows_of_person: Array
     """How many input rows gave each person a state."""
+    person_of_row: Array
+    position_of_row: Array
+    """For each input row, its place among `times`, or EMPTY if it takes no part."""
     skipped: Array | None = None
     """How many times each person skipped, where `cells` already has those gaps closed."""
     warnings: tuple[str, ...] = ()
@@ -65,7 +68,8 @@ def wide_times(table: Table, data: DataOptions, rows: Rows, codes: Array) -> Per
             "data.id",
         )
     codes[~rows.kept] = EMPTY
-    return PersonTimes(ids, rows, codes, list(data.sequence_columns or []), np.ones(len(ids), np.int64))
+    ones, times = np.ones(len(ids), np.int64), list(data.sequence_columns or [])
+    return PersonTimes(ids, rows, codes, times, ones, np.arange(len(ids)), np.where(rows.kept, 0, EMPTY))
 
 
 def long_times(table: Table, data: DataOptions, rows: Rows, codes: Array) -> PersonTimes:
@@ -89,6 +93,7 @@ def long_times(table: Table, data: DataOptions, rows: Rows, codes: Array) -> Per
     _refuse_repeats(ids, times, person, position, placed)
     stated = placed & (codes != EMPTY)
     people = _people(ids, rows, person, chosen, placed, data.weight)
+    of_rows = person, np.where(placed, position, EMPTY)
     person, position, codes = person[stated], position[stated], codes[stated]
     n_rows, skipped = np.bincount(person, minlength=len(ids)), None
     if data.gaps == "close":
@@ -104,7 +109,7 @@ def long_times(table: Table, data: DataOptions, rows: Rows, codes: Array) -> Per
         )
     cells = empty_cells(len(ids), int(position.max(initial=0)) + 1)
     cells[person, position] = codes
-    return PersonTimes(ids, people, cells, times, n_rows, skipped, warnings)
+    return PersonTimes(ids, people, cells, times, n_rows, *of_rows, skipped, warnings)
 
 
 def _positions(table: Table, data: DataOptions, time: str, chosen: Array) -> tuple[list[str], Array]:

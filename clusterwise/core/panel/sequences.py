@@ -1,12 +1,14 @@
 """One sequence of states for each person."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from clusterwise.core.numerics.sorting import Distinct, distinct_rows
 from clusterwise.core.numerics.threads import spans
+from clusterwise.core.panel.channels import Channel, channel_codes, with_gap_state
 from clusterwise.core.panel.cohort import Cohort
 from clusterwise.types import Array
 
@@ -52,12 +54,28 @@ class Sequences(Cohort):
     @cached_property
     def distinct(self) -> Distinct:
         """Whatever is learnt comes from these, as their order does not depend on the file's."""
-        return distinct_rows(self.keys, self.weights)
+        if not self.design.shape[1]:
+            return distinct_rows(self.keys, self.weights)
+        kind_of_design = distinct_rows(self.design, self.weights).item_of_row
+        return distinct_rows(np.column_stack([self.keys, kind_of_design]), self.weights)
 
     @cached_property
     def items(self) -> Array:
         """(m, L) the distinct sequences."""
         return self.codes[self.distinct.rows]
+
+    @property
+    def channels(self) -> list[Channel]:
+        return self.layout.channels or [Channel(name="state", states=self.alphabet[: self.n_states])]
+
+    def each_channel(self) -> list[tuple[Self, Array]]:
+        """Each channel's own sequences, and its code for each of `alphabet`."""
+        parts = []
+        for channel, own in zip(self.channels, channel_codes(self.channels).T, strict=True):
+            alphabet, n_states = with_gap_state(channel.states), len(channel.states)
+            alone = replace(self, codes=own[self.codes], alphabet=alphabet, n_states=n_states)
+            parts.append((alone, own[: len(self.alphabet)]))
+        return parts
 
     @property
     def is_ragged(self) -> bool:

@@ -36,8 +36,8 @@ class DataOptions(Options):
     time: str | None = None
     time_order: list[Cell] | None = None
     """The times from first to last, where they have no evident order."""
-    state: str | None = None
-    """A column of states that are already known, in long data."""
+    state: str | Annotated[list[str], Field(min_length=1, max_length=10)] | None = None
+    """A column of states that are already known, in long data; or a list of them, one for each channel."""
     sequence_columns: Names | None = None
     """Columns of states that are already known, in wide data."""
     repeated: dict[str, Names] = {}
@@ -55,6 +55,10 @@ class DataOptions(Options):
     """Items to reverse-code; or, for each, the lowest and highest points of its scale."""
     scales: dict[str, Names] = {}
     """New variables, each the mean of its items where at least half of them are answered."""
+
+    @property
+    def state_columns(self) -> list[str]:
+        return [self.state] if isinstance(self.state, str) else self.state or []
 
     @property
     def has_states(self) -> bool:

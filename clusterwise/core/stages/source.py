@@ -35,7 +35,7 @@ class Source:
             variables = data.variables or (None if data.state else list(repeated))
             table, data = stacking.table(table), data.model_copy(update=long | {"variables": variables})
         if hides_states and data.state:
-            names = [table.column(data.state, "data.state").name]
+            names = [table.column(name, "data.state").name for name in data.state_columns]
             columns = [
                 c.model_copy(update={"type": "category"}) if c.name in names else c for c in table.columns
             ]

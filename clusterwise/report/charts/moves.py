@@ -1,5 +1,7 @@
 """How people move between states: alluvial flows and the transition network."""
 
+from itertools import count
+
 import numpy as np
 import polars as pl
 
@@ -15,8 +17,8 @@ from clusterwise.report.charts.sequences import (
     with_times,
 )
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, plot
-from clusterwise.report.colours import ink_on
-from clusterwise.report.names import percent
+from clusterwise.report.colours import MUTED, ink_on
+from clusterwise.report.names import listed, percent
 from clusterwise.report.subject import Subject
 from clusterwise.types import Array
 
@@ -31,16 +33,24 @@ _NETWORK = np.array([vega.WIDTH + 40, 420])
 
 def flows(subject: Subject) -> Drawing:
     found = trajectories_of(subject)
-    positions, n_states = spread_positions(len(found.times), _MAX_TIMES), len(found.states)
+    positions, states, colours = (
+        spread_positions(len(found.times), _MAX_TIMES),
+        found.states,
+        state_colours(subject),
+    )
     codes = state_codes(subject.table("sequences"), positions)
+    if n_left := np.count_nonzero(codes[:, -1] == ENDED):
+        left = next(name for name in (f"(left{'.' * n})" for n in count()) if name not in states)
+        codes, states, colours = codes + 1, [left, *states], {left: MUTED} | colours
+    n_states = len(states)
     weights = person_weights(subject)
     weights = weights / weights.sum()
-    totals = np.array([np.bincount(column + 1, weights, n_states + 1)[1:] for column in codes.T])
+    totals = np.array([np.bincount(column, weights, n_states) for column in codes.T])
     spaced = totals + (totals > 0) * 0.12 / n_states
     floors = spaced.cumsum(axis=1) - spaced
     bars = [
         {
-            "state": found.states[state],
+            "state": states[state],
             "x": step - _HALF_BAR,
             "x2": step + _HALF_BAR,
             "low": low,
@@ -52,12 +62,12 @@ def flows(subject: Subject) -> Drawing:
     ribbons, is_cut = [], False
     for step in range(len(positions) - 1):
         moves = pl.DataFrame({"from": codes[:, step], "to": codes[:, step + 1], "share": weights})
-        moves = moves.filter(pl.col("to") != ENDED).group_by("from", "to").sum().sort("from", "to")
+        moves = moves.group_by("from", "to").sum().sort("from", "to")
         is_cut |= moves.height > _MAX_RIBBONS
-        ribbons += _ribbons(step, moves, floors, found.states)
+        ribbons += _ribbons(step, moves, floors, states)
     times, colour = (
         [found.times[position] for position in positions],
-        vega.colour("state", state_colours(subject)),
+        vega.colour("state", colours),
     )
     place = {
         "x": time_axis("x", times, vega.WIDTH, 0.1) | {"stack": None},
@@ -75,6 +85,7 @@ def flows(subject: Subject) -> Drawing:
     note = vega.sentences(
         f"At {len(times)} of the {len(found.times):,} times." * (len(times) < len(found.times)),
         "A ribbon has the colour of the state that it leaves.",
+        f"{n_left:,} of the {len(codes):,} people left before the end." if n_left else "",
         "The thinnest are left out." * is_cut,
     )
     return Drawing(with_times(view, times), note)
@@ -108,9 +119,12 @@ def transition_network(subject: Subject) -> Drawing:
     outwards = dict(zip(shares, np.column_stack([np.cos(turns), np.sin(turns)]), strict=True))
     centres = {state: _NETWORK / 2 + way * [200, 160] for state, way in outwards.items()}
     radii = {state: 17 + 22 * share**0.5 for state, share in shares.items()}
-    moves = subject.table("transitions").filter(
-        everyone, *(pl.col(end).is_in(list(shares)) for end in ("from", "to"))
-    )
+    moves = subject.table("transitions").filter(everyone)
+    # `share` counts those who left too. Results stored before it was added lack it.
+    moves = moves.with_columns(probability="share") if "share" in moves else moves
+    leaving = dict(moves.group_by("from").agg(1 - pl.col("probability").sum()).iter_rows())
+    leaving = {state: leaving[state] for state in shares if leaving.get(state, 0) > 1e-9}
+    moves = moves.filter(*(pl.col(end).is_in(list(shares)) for end in ("from", "to")))
     stays = dict(moves.filter(pl.col("from") == pl.col("to")).select("from", "probability").iter_rows())
     changes = moves.filter(pl.col("from") != pl.col("to")).sort("probability", "from", "to")
     shown, strongest = changes.tail(_MAX_ARROWS), changes["probability"].max()
@@ -178,6 +192,9 @@ def transition_network(subject: Subject) -> Drawing:
     )
     note = vega.sentences(
         "The chance, at each step, of staying in a state (in its circle) or of moving along an arrow.",
+        f"The rest leave: {listed([f'{percent(rest, 1)} from {state}' for state, rest in leaving.items()])}."
+        if leaving
+        else "",
         f"The {len(shares)} commonest of {visited.height} states." * (len(shares) < visited.height),
         f"The {shown.height} likeliest of {changes.height} moves." * (shown.height < changes.height),
     )

@@ -1,10 +1,12 @@
 """Each trajectory over time: its people's sequences, and the share of each state."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from clusterwise.core.panel.channels import channel_codes, with_gap_state
 from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.stages.trajectories.results import TrajectorySolution
 from clusterwise.report.charts import vega
@@ -29,6 +31,25 @@ def trajectories_of(subject: Subject) -> TrajectorySolution:
 def state_colours(subject: Subject) -> Palette:
     colours = subject.colours("states")
     return {state: colours[state] for state in trajectories_of(subject).states}
+
+
+def channel_subject(subject: Subject, number: int) -> Subject:
+    """As if the sequences had had only this one of their channels."""
+    found, tables = trajectories_of(subject), subject.analysis.tables
+    channel = found.channels[number]
+    states = with_gap_state(channel.states) if channel.has_gaps or found.gap_state else channel.states
+    own = [states[code] for code in channel_codes(found.channels)[: len(found.states), number]]
+    narrowed = pl.col("^state(_[0-9]+)?$").replace_strict(found.states, own, return_dtype=pl.Enum(states))
+    distribution = tables["distribution"].with_columns(narrowed)
+    narrow = {
+        "sequences": tables["sequences"].with_columns(narrowed),
+        "subjects": tables["subjects"],
+        "distribution": distribution.group_by("trajectory", "position", "state").agg(pl.col("share").sum()),
+    }
+    gap_state = states[-1] if len(states) > len(channel.states) else None
+    alone = found.model_copy(update={"states": states, "gap_state": gap_state, "channels": []})
+    result = subject.result.model_copy(update={"trajectories": alone})
+    return replace(subject, analysis=replace(subject.analysis, result=result, tables=narrow))
 
 
 def spread_positions(length: int, most: int) -> list[int]:

@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 from clusterwise.core.stages.trajectories.model import sequence_distances
 from clusterwise.core.stages.trajectories.network import centralities
 from clusterwise.errors import InputError
+from clusterwise.intake import table_from_frame
 
 TWO_GROUPS = ["CCCC", "CCCB", "CBCC", "AAAA", "AAAA", "AABA", "ABBA"]
 METHODS = [
@@ -195,3 +196,54 @@ def test_many_sequences_are_sampled_and_the_result_says_so(fit, wide):
     # Two draws from one group differ at a position with a chance of 1 − 0.7² − 0.2² − 0.1².
     assert solution.descriptions[0].mean_within_distance == pytest.approx(24 * 0.46, rel=0.02)
     assert "Found the mean within distances from a sample of the sequences." in result.decisions
+
+
+def test_those_who_leave_are_counted(fit):
+    analysis = fit(
+        "a,b,c\nx,x,x\nx,x,\nx,,\ny,y,y\ny,x,\n", {"sequence_columns": ["a", "b", "c"]}, min_share=0
+    )
+    found, everyone = analysis.result.trajectories, pl.col("trajectory").is_null()
+    assert found.n_dropped_out == 3 == sum(d.dropout_share * d.size for d in found.descriptions)
+    dropouts = (
+        analysis.tables["dropouts"].filter(everyone).select("time", "state", "count", "share", "probability")
+    )
+    assert dropouts.rows() == [("a", "x", 1, 1 / 5, 1 / 3), ("b", "x", 2, 2 / 4, 2 / 3)]
+    stays = analysis.tables["transitions"].filter(everyone, pl.col("from") == "x")
+    assert stays.select("probability", "share").rows() == [(1, 3 / 6)]
+
+
+def test_the_indices_over_pairs_equal_their_definitions(fit):
+    codes = np.random.default_rng(0).integers(2, size=(30, 5))
+    frame = pl.DataFrame(codes, list("abcde"))
+    analysis = fit(frame, {"sequence_columns": frame.columns}, k=3)
+    labels, (a, b) = analysis.tables["subjects"]["trajectory"].to_numpy(), np.triu_indices(30, 1)
+    gaps, across = (codes[a] != codes[b]).sum(axis=1), labels[a] != labels[b]
+    signs, ordered = np.sign(gaps[across][:, None] - gaps[~across]), np.sort(gaps)
+    least, most = ordered[: (~across).sum()].sum(), ordered[across.sum() :].sum()
+    found = analysis.result.trajectories.fit
+    assert (found.point_biserial, found.hubert_gamma, found.hubert_c) == pytest.approx(
+        (
+            np.corrcoef(gaps, across)[0, 1],
+            signs.sum() / np.abs(signs).sum(),
+            (gaps[~across].sum() - least) / (most - least),
+        )
+    )
+
+
+def test_waves_side_by_side_equal_the_same_rows_stacked(fit):
+    rng = np.random.default_rng(0)
+    values = (rng.normal(size=(40, 3, 2)) + 5 * rng.integers(2, size=(40, 3, 1))).round(2)
+    values[0, 2] = values[1, 1, 0] = np.nan
+    years, names = [2018, 2020, 2023], ["joy", "calm"]
+    repeated = {name: [f"{name}_{year}" for year in years] for name in names}
+    wide = pl.DataFrame(values.reshape(40, 6), [f"{n}_{y}" for y in years for n in names], nan_to_null=True)
+    long = pl.DataFrame(values.reshape(120, 2), names, nan_to_null=True)
+    long = long.with_columns(id=np.arange(1, 41).repeat(3), year=np.tile(years, 40))
+    stacked, plain = fit(wide, {"repeated": repeated}, {"k": 2}), fit(long, {"time": "year"}, {"k": 2})
+    assert stacked.result.trajectories == plain.result.trajectories
+    assert stacked.tables["subjects"].equals(plain.tables["subjects"])
+    assert stacked.tables["observations"]["row"].max() == 40
+    model, expected = stacked.models["trajectories"], stacked.tables["subjects"]["trajectory"].to_list()
+    assert model.score(table_from_frame(wide))["trajectory"].to_list() == expected
+    assert [found.trajectory for found in model.assign(wide.to_dicts())] == expected
+    assert "joy" in model.assign([wide.row(3, named=True) | {"joy_2018": "lots"}])[0].error

@@ -40,6 +40,8 @@ class SequenceDistance(Distance):
     settings: ClassVar[tuple[str, ...]] = ()
     implied_settings: ClassVar[dict[str, Any]] = {}
     """Those that it has no use for, but that may be spelt out with this value."""
+    adds_channels: ClassVar[bool] = False
+    """Whether the costs of several channels add up. If not, each combination of states is just another state."""
     is_bounded: ClassVar[bool] = False
     """Whether it runs from 0 to 1 at any length."""
 

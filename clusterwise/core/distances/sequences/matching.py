@@ -140,6 +140,7 @@ class Matching(SequenceDistance):
     """The cost of a substitution that `costs` does not list."""
     indel: Cost = Field(1.0, ge=1e-9)
     expansion: Cost = 0.5
+    adds_channels = True
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
@@ -160,6 +161,8 @@ class Matching(SequenceDistance):
 
     @classmethod
     def learn(cls, given: SequenceSettings, sequences: Sequences) -> dict[str, Any]:
+        if sequences.layout.channels:
+            return cls._added_up(given, sequences)
         fields: dict[str, Any] = {"indel": given.indel, "expansion": given.expansion}
         if given.costs == "transition_rate":
             fields["costs"] = transition_rate_costs(sequences).tolist()
@@ -169,6 +172,18 @@ class Matching(SequenceDistance):
         elif given.costs != "constant":
             fields["other_cost"] = given.costs
         return fields
+
+    @classmethod
+    def _added_up(cls, given: SequenceSettings, sequences: Sequences) -> dict[str, Any]:
+        """As TraMineR's `seqMD`: each channel has its own costs, and a combination costs their sum."""
+        channels, costs = sequences.each_channel(), np.zeros((len(sequences.alphabet),) * 2)
+        for alone, codes in channels:
+            if given.costs == "transition_rate":
+                costs += transition_rate_costs(alone)[np.ix_(codes, codes)]
+            else:
+                costs += (codes[:, None] != codes) * (given.costs if isinstance(given.costs, float) else 2)
+        indel, expansion = len(channels) * given.indel, len(channels) * given.expansion
+        return {"costs": costs.tolist(), "other_cost": costs.max(), "indel": indel, "expansion": expansion}
 
     @classmethod
     def details(cls, given: SequenceSettings) -> list[str]:

@@ -4,13 +4,14 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from clusterwise.core.distances.sequences.base import Cost, SequenceDistance, SequenceSettings
 from clusterwise.core.distances.sequences.columns import fill_lanes, length_of
 from clusterwise.core.distances.sequences.costs import DHD_CEILING, check_cost_count, timed_costs
 from clusterwise.core.numerics.kernels import kernel
 from clusterwise.core.numerics.lanes import LANES, lane_table, load, spread, store, where
+from clusterwise.core.panel.channels import Channel, channel_codes
 from clusterwise.core.panel.sequences import Sequences
 from clusterwise.types import Array
 
@@ -69,6 +70,7 @@ def _beyond_prefix(a: Array, b: Array) -> Array:
 
 class ByPosition(SequenceDistance):
     alike = "they are in the same state at the same time"
+    adds_channels = True
 
     def decisions(self, given: SequenceSettings, sequences: Sequences) -> list[str]:
         ended = f"The lengths differ, so {self.dissimilarity} counts having ended as a state."
@@ -79,10 +81,17 @@ class Hamming(ByPosition):
     """The number of positions that differ."""
 
     dissimilarity: Literal["hamming"] = "hamming"
+    channels: list[Channel] = Field([], exclude_if=lambda channels: not channels)
     title = "Hamming"
 
+    @classmethod
+    def learn(cls, given: SequenceSettings, sequences: Sequences) -> dict[str, Any]:
+        return {"channels": sequences.layout.channels}
+
     def _pairs(self, a: Array, b: Array) -> Array:
-        return _mismatches(a, b)
+        if not self.channels:
+            return _mismatches(a, b)
+        return np.add.reduce([_mismatches(own[a], own[b]) for own in channel_codes(self.channels).T])
 
 
 class DynamicHamming(ByPosition):
@@ -100,7 +109,12 @@ class DynamicHamming(ByPosition):
 
     @classmethod
     def learn(cls, given: SequenceSettings, sequences: Sequences) -> dict[str, Any]:
-        return {"costs": timed_costs(sequences).tolist()}
+        if not sequences.layout.channels:
+            return {"costs": timed_costs(sequences).tolist()}
+        places = [(alone, np.append(0, codes + 1)) for alone, codes in sequences.each_channel()]
+        return {
+            "costs": np.add.reduce([timed_costs(alone)[:, at][:, :, at] for alone, at in places]).tolist()
+        }
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:

@@ -12,8 +12,15 @@ from clusterwise.core.stages.states.profiles import observations, profiles
 def describe_states(states: States) -> StageOutput:
     clustering, members = states.clustering, observations(states)
     profile_table, separation = profiles(states)
+    times = tuple(states.problem.layout.times) if states.problem.layout else ()
     chosen = Chosen(
-        clustering.space, states.item_of_row, clustering.rule, clustering.names, states.prepared, []
+        clustering.space,
+        states.item_of_row,
+        clustering.rule,
+        clustering.names,
+        states.prepared,
+        [],
+        times=times,
     )
     decisions = ["Found each medoid from a sample of its cluster."] if clustering.medoids.sampled else []
     return StageOutput(

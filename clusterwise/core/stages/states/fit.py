@@ -93,7 +93,7 @@ def pose_states(table: Table, data: DataOptions, method: Method) -> RowProblem:
     """`data` has its id and time filled in (see `with_roles`)."""
     prepared, layout = prepare(table, data, method.needs), None
     if isinstance(method, PanelMethod):
-        people = build_measurements(prepared, own_times=False)
+        people = build_measurements(prepared, False, [])
         distance, layout = method.row_distance(prepared.values, people.panel.n_levels), people.layout
         space: Space = PanelSpace.of_steps(people.panel, distance)
         item_at_step = people.panel.observed.cumsum().reshape(len(people.panel), -1) - 1

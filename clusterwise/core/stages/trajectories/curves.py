@@ -10,7 +10,7 @@ from pydantic import model_validator
 
 from clusterwise.core.distances.rows import EUCLIDEAN
 from clusterwise.core.fitting.clustering import label_series
-from clusterwise.core.methods.base import Chosen, PanelMethod
+from clusterwise.core.methods.base import Chosen, PanelMethod, person_covariates
 from clusterwise.core.methods.catalogue import TrajectoryRule
 from clusterwise.core.panel.gaps import EMPTY
 from clusterwise.core.panel.layout import PanelLayout
@@ -65,7 +65,7 @@ class CurveProblem(PeopleProblem):
 
 def pose_curves(table: Table, data: DataOptions, method: PanelMethod) -> CurveProblem:
     prepared = prepare(table, data, method.needs)
-    people = build_measurements(prepared, method.own_times)
+    people = build_measurements(prepared, method.own_times, person_covariates(method))
     means = period_means(people.panel.values, periods_of(people.panel.times, people.panel.observed))
     return CurveProblem(
         **PeopleProblem.fields_of(people),
@@ -127,7 +127,16 @@ def describe_curves(fitted: FittedStage[CurveProblem]) -> StageOutput:
     solution = TrajectorySolution(
         **clustering.summary(), n_people=len(people.ids), n_distinct=len(people.panel), times=people.times
     )
-    chosen = Chosen(clustering.space, people.item_of_person, clustering.rule, clustering.names, prepared, [])
+    chosen = Chosen(
+        clustering.space,
+        people.item_of_person,
+        clustering.rule,
+        clustering.names,
+        prepared,
+        [],
+        (),
+        people.layout.covariates,
+    )
     tables = {"lines": _lines(fitted), **method.tables(chosen)}
     model = CurvesModel(
         method=method.method,

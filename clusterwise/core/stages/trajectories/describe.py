@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from clusterwise.core.fitting.clustering import Clustering
+from clusterwise.core.indices.pairs import MAX_PAIRED
 from clusterwise.core.methods.base import Chosen, IndexOptions
 from clusterwise.core.numerics.sampling import priority_sample
-from clusterwise.core.panel.sequences import Sequences
+from clusterwise.core.panel.sequences import ENDED, Sequences
 from clusterwise.core.stages.stage import FittedStage, StageOutput
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.core.stages.trajectories.descriptions import descriptions, within_is_sampled
@@ -40,14 +42,28 @@ def describe_trajectories(
     solution = TrajectorySolution(
         **summary,
         n_people=len(item_of_person),
-        n_distinct=len(sequences.items),
+        n_distinct=pl.DataFrame(sequences.keys, orient="row").n_unique()
+        if sequences.layout.covariates
+        else len(space),
+        n_dropped_out=int(np.count_nonzero(sequences.codes[:, -1] == ENDED)),
+        channels=sequences.layout.channels,
         states=sequences.alphabet,
         gap_state=sequences.gap_state,
         times=sequences.times,
         descriptions=descriptions(summaries, item_of_person, indices),
         early_guess=_early_guesses(sequences, clustering, medoids, np.array(summary["shares"])),
     )
-    chosen = Chosen(space, item_of_person, clustering.rule, clustering.names, None, states)
+    chosen = Chosen(
+        space,
+        item_of_person,
+        clustering.rule,
+        clustering.names,
+        None,
+        states,
+        tuple(sequences.channels),
+        sequences.layout.covariates,
+        tuple(sequences.times),
+    )
     tables = {
         "sequences": sequence_table(sequences, fitted.labels, clustering.names),
         **summaries.tables(options.self_loops),
@@ -93,6 +109,8 @@ def _decisions(sequences: Sequences, clustering: Clustering) -> list[str]:
     ]
     sampled = {
         "each medoid": clustering.medoids.sampled,
+        "the point-biserial, Hubert's gamma and C indices": len(clustering.space) > MAX_PAIRED
+        and bool(clustering.chosen.distance),
         "the mean within distances": within_is_sampled(clustering),
         "the accuracy of early guesses": len(clustering.space) > MAX_GUESSED_ITEMS,
     }

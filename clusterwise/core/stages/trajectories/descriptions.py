@@ -56,7 +56,10 @@ def descriptions(summaries: Summaries, item_of_person: Array, indices: dict[str,
     sequences, clustering = summaries.sequences, summaries.clustering
     space, of_person = clustering.space, clustering.labels[item_of_person]
     means = moments(
-        np.column_stack(list(indices.values())), space.weights, clustering.labels, clustering.k
+        np.column_stack([*indices.values(), space.items[:, -1] == ENDED]),
+        space.weights,
+        clustering.labels,
+        clustering.k,
     ).mean
 
     def in_words(codes: Array) -> list[str]:
@@ -66,6 +69,7 @@ def descriptions(summaries: Summaries, item_of_person: Array, indices: dict[str,
         Description(
             size=int(np.count_nonzero(of_person == trajectory)),
             share=space.weights[clustering.labels == trajectory].sum() / space.weights.sum(),
+            dropout_share=means[trajectory, -1],
             mean_within_distance=_mean_within(
                 clustering, trajectory, sequences.weights[of_person == trajectory]
             ),
@@ -73,7 +77,7 @@ def descriptions(summaries: Summaries, item_of_person: Array, indices: dict[str,
             if trajectory in of_person
             else [],
             modal=in_words(summaries.modal(trajectory)),
-            indices=dict(zip(indices, means[trajectory].tolist(), strict=True)),
+            indices=dict(zip(indices, means[trajectory, :-1].tolist(), strict=True)),
         )
         for trajectory in range(clustering.k)
     ]

@@ -1,5 +1,6 @@
 """A fitted trajectory model as versioned JSON: raw rows to states, and states to a trajectory."""
 
+import math
 from collections.abc import Container, Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -12,6 +13,7 @@ from clusterwise.core.fitting.clustering import label_series
 from clusterwise.core.methods.base import MAX_K, Label
 from clusterwise.core.methods.catalogue import TrajectoryRule
 from clusterwise.core.panel.alphabet import places_of
+from clusterwise.core.panel.channels import Channel, combined, sizes_of
 from clusterwise.core.panel.gaps import EMPTY
 from clusterwise.core.panel.layout import PanelLayout
 from clusterwise.core.panel.newcomers import Newcomers, from_long, from_wide
@@ -92,6 +94,8 @@ class TrajectoryModel(ScoringModel):
             raise ValueError("states must differ from each other")
         if self.states_model and self.states[: len(self.states_model.labels)] != self.states_model.labels:
             raise ValueError("states must begin with the labels of states_model")
+        if self.layout.channels and math.prod(sizes_of(self.layout.channels)) != len(self.states):
+            raise ValueError("states must be the combinations of the channels' states")
         if bool(self.states_model) == bool(self.layout.columns):
             raise ValueError("the states must come either from states_model or from layout.columns")
         nearest = (
@@ -103,7 +107,9 @@ class TrajectoryModel(ScoringModel):
             raise ValueError(
                 "the medoids and the rule's prototypes must have one length, and the rule no reach"
             )
-        if isinstance(self.rule, PanelRule) and not self.rule.suits((len(self.states),)):
+        if isinstance(self.rule, PanelRule) and not self.rule.suits(
+            tuple(len(c.states) for c in self._channels)
+        ):
             raise ValueError("the rule must be for as many states as there are")
         codes = np.concatenate([nearest.points, self.medoids])
         resumes = (codes[:, :-1] == ENDED) & (codes[:, 1:] != ENDED)
@@ -114,6 +120,10 @@ class TrajectoryModel(ScoringModel):
         ):
             raise ValueError("a sequence must hold one or more places in states, and then only -1")
         return self
+
+    @property
+    def _channels(self) -> list[Channel]:
+        return self.layout.channels or [Channel(name="state", states=self.states)]
 
     def renamed(self, stage: Stage, labels: list[str]) -> Self:
         if stage == "trajectories":
@@ -163,11 +173,15 @@ class TrajectoryModel(ScoringModel):
             if self.states_model:
                 codes = places_of(estimated, self.states)
             else:
-                codes = cells.positions(layout.columns[0], self.states)
+                given_codes = [
+                    cells.positions(*pair)
+                    for pair in zip(layout.columns, [c.states for c in self._channels], strict=True)
+                ]
+                codes = combined(np.column_stack(given_codes), self._channels)
                 own.append(label_series("state", codes, self.states))
             people = from_long(layout, layout.time, cells, ids, codes, len(self.states))
         person = pl.Series(people.person_of_row).replace(EMPTY, None)
-        found = self._predict(people.codes, self._finished(people, said_finished))
+        found = self._predict(people, self._finished(people, said_finished))
         return pl.DataFrame(
             [*own, *(column.gather(person) for column in found), error_column(cells, len(ids))]
         )
@@ -181,14 +195,17 @@ class TrajectoryModel(ScoringModel):
         np.fmax.at(told, people.person_of_row[has_person], said[has_person])
         return is_full | np.where(np.isnan(told), self.unequal_lengths and is_full.any(), told > 0)
 
-    def _predict(self, codes: Array, finished: Array) -> list[pl.Series]:
+    def _predict(self, people: Newcomers, finished: Array) -> list[pl.Series]:
+        codes = people.codes
         medoids, lengths = np.array(self.medoids, np.int32), lengths_of(codes)
         labels, distances, probabilities = np.full(len(codes), EMPTY), np.full(len(codes), np.nan), None
         whole, begun = finished & (lengths > 0), ~finished & (lengths > 0)
         if isinstance(self.rule, PanelRule):
             probabilities = np.full((len(codes), self.rule.k), np.nan)
             if (some := lengths > 0).any():
-                found = self.rule.predict_panel(panel_of_states(codes[some], len(self.states)))
+                found = self.rule.predict_panel(
+                    panel_of_states(codes[some], self._channels, people.design[some])
+                )
                 labels[some], distances[some], probabilities[some] = (
                     found.labels,
                     found.distances,

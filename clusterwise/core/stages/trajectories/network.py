@@ -1,6 +1,7 @@
 """Centralities in a network of transition probabilities, where an edge's length is 1 / its probability."""
 
 import numpy as np
+from scipy.sparse.csgraph import floyd_warshall
 
 from clusterwise.types import Array
 
@@ -24,23 +25,15 @@ def centralities(
     return strengths | {"betweenness": _betweenness(lengths), "closeness": _closeness(lengths)}
 
 
-def _shortest_paths(lengths: Array) -> Array:
-    shortest = lengths.copy()
-    np.fill_diagonal(shortest, 0)
-    for via in range(len(lengths)):
-        np.minimum(shortest, shortest[:, [via]] + shortest[via], out=shortest)
-    return shortest
-
-
 def _closeness(lengths: Array) -> Array:
     """1 / the total distance to the states within reach, along edges in either direction."""
-    totals = np.nan_to_num(_shortest_paths(np.minimum(lengths, lengths.T)), posinf=0).sum(axis=1)
+    totals = np.nan_to_num(floyd_warshall(lengths, directed=False), posinf=0).sum(axis=1)
     return 1 / np.where(totals > 0, totals, np.nan)
 
 
 def _betweenness(lengths: Array) -> Array:
     """Brandes's two sweeps, from every source at once."""
-    shortest, sources = _shortest_paths(lengths), np.arange(len(lengths))
+    shortest, sources = floyd_warshall(lengths), np.arange(len(lengths))
     nearest_first = shortest.argsort(axis=1, kind="stable").T[1:]
 
     def leads_to(nodes: Array) -> Array:

@@ -1,20 +1,21 @@
 """People to cluster: their distinct sequences, with the dissimilarity that the options ask for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from clusterwise.core.distances.catalogue import SEQUENCE_DISTANCES, DissimilarityOptions
 from clusterwise.core.distances.sequences.base import SequenceDistance
 from clusterwise.core.distances.sequences.costs import state_code
 from clusterwise.core.distances.sequences.edits import CommonSubsequence
+from clusterwise.core.distances.sequences.matching import OptimalMatching
 from clusterwise.core.distances.sequences.positions import Hamming
 from clusterwise.core.fitting.problem import Problem
 from clusterwise.core.fitting.selection import check_options
-from clusterwise.core.methods.base import Method, OnSequences
-from clusterwise.core.panel.build import build_sequences, with_gap_state
+from clusterwise.core.methods.base import Method, OnSequences, person_covariates
+from clusterwise.core.panel.build import build_sequences
+from clusterwise.core.panel.channels import with_gap_state
 from clusterwise.core.panel.cohort import Cohort
 from clusterwise.core.panel.panel import panel_of_states
 from clusterwise.core.panel.sequences import Sequences
@@ -60,6 +61,13 @@ class SequenceProblem(PeopleProblem):
         if method.dissimilarity is None:
             how = "differ" if self.cohort.is_ragged else "are equal"
             decisions.append(f"Compared sequences by {self.distance}, as their lengths {how}.")
+        if self.cohort.layout.channels:
+            decisions.append(
+                "Added up the channels' costs."
+                if distance.adds_channels
+                else f"{self.distance} takes each combination of the channels' states as a state of its own. With "
+                "hamming or om, combinations that share a state are closer."
+            )
         if distance.normalize:
             decisions.append("Divided each distance by the length of the longer sequence.")
         elif method.normalize:
@@ -77,8 +85,13 @@ def check_sequences(
     """Refuse what can be known without fitting. `states` is the method that will estimate them, if any."""
     check_options(method, False, bool(data.weight))
     alike = pl.repeat("any", table.n_rows, dtype=pl.Enum(["any"]), eager=True)
-    sequences = build_sequences(table, data, alike if states else None)
+    sequences = build_sequences(table, data, alike if states else None, person_covariates(method))
     n_items, length = sequences.codes.shape
+    if sequences.layout.channels and isinstance(getattr(method, "costs", None), list | dict):
+        raise InputError(
+            "Several channels take costs that are constant, a number or transition_rate.",
+            "trajectories.costs",
+        )
     if states is None:
         check_settings(method, sequences.alphabet, sequences.n_states, length)
         n_items = pl.DataFrame(sequences.keys, orient="row").n_unique()
@@ -107,7 +120,8 @@ def check_settings(method: Method, alphabet: list[str], n_states: int, length: i
 
 
 def sequence_space(sequences: Sequences, options: DissimilarityOptions) -> Space:
-    usual = CommonSubsequence() if sequences.is_ragged else Hamming()
+    ragged = OptimalMatching() if sequences.layout.channels else CommonSubsequence()
+    usual = ragged if sequences.is_ragged else Hamming()
     kind = SEQUENCE_DISTANCES[options.dissimilarity or usual.dissimilarity]
     by_default = options.dissimilarity is None and sequences.is_ragged
     normalize = (by_default if options.normalize is None else options.normalize) and not kind.is_bounded
@@ -118,20 +132,15 @@ def sequence_space(sequences: Sequences, options: DissimilarityOptions) -> Space
 def pose_sequences(sequences: Sequences, method: Method, like: Problem | None = None) -> SequenceProblem:
     """`like` is a problem with the same dissimilarity options, whose matrix of distances is then shared."""
     check_settings(method, sequences.alphabet, sequences.n_states, len(sequences.times))
+    rows, weights, counts, item_of_person = sequences.distinct
     if isinstance(method, OnSequences):
-        space, item_of_person = (
-            like.space if like else sequence_space(sequences, method),
-            sequences.distinct.item_of_row,
-        )
+        space = like.space if like else sequence_space(sequences, method)
     else:
-        plain, item_of_person = (
-            sequence_space(sequences, DissimilarityOptions()),
-            sequences.distinct.item_of_row,
+        panel = panel_of_states(sequences.items, sequences.channels, sequences.design[rows])
+        distance = sequence_space(sequences, DissimilarityOptions()).distance
+        space = PanelSpace.of_people(
+            replace(panel, weights=weights, counts=counts), sequences.items, distance
         )
-        panel = panel_of_states(plain.items, sequences.n_states).subset(
-            np.arange(len(plain)), plain.weights, plain.counts
-        )
-        space = PanelSpace.of_people(panel, plain.items, plain.distance)
     assert isinstance(space.distance, SequenceDistance)
     return SequenceProblem(
         **PeopleProblem.fields_of(sequences),

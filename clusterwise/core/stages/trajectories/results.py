@@ -3,6 +3,7 @@
 from typing import Self
 
 from clusterwise.core.fitting.results import Solution
+from clusterwise.core.panel.channels import Channel
 from clusterwise.types import Figure, Record
 
 
@@ -11,6 +12,8 @@ class Description(Record):
 
     size: int
     share: float
+    dropout_share: Figure = None
+    """Of its people, those whose sequence ends before the last position."""
     mean_within_distance: Figure
     """Over pairs of its people; null if it has only one."""
     medoid: list[str]
@@ -38,6 +41,10 @@ class TrajectorySolution(Solution):
     """The number of different sequences."""
     states: list[str] = []
     """In order, with the gap state last. Empty for a method that needs no states."""
+    channels: list[Channel] = []
+    """Where there are several. `states` are then their combinations, with the last channel running fastest."""
+    n_dropped_out: int | None = None
+    """How many sequences end before the last position."""
     gap_state: str | None = None
     times: list[str]
     descriptions: list[Description] = []

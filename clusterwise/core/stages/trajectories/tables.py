@@ -74,10 +74,34 @@ class Summaries:
                 visits, count=visits.count, share=visits.shares("trajectory", "position")
             ),
             "flows": self._frame(flows, count=flows.count, share=flows.shares("trajectory", "position")),
-            "transitions": self._frame(edges, count=edges.count, probability=probability),
+            "transitions": self._frame(
+                edges, count=edges.count, probability=probability, share=self._with_leavers()
+            ),
+            "dropouts": self._dropouts(),
             "mean_time": self._mean_time(stays),
             "centrality": self._frame(stays, **self._centralities(stays, edges, probability, self_loops)),
         }
+
+    @cached_property
+    def _steps(self) -> Tally:
+        """The moves of all who had a state and a time still to come, whether or not they were there for it."""
+        moves = self._moves
+        return moves.where((moves["from"] != ENDED) & (moves["position"] < len(self.sequences.times) - 1))
+
+    def _with_leavers(self) -> Array:
+        """Each transition's share of all steps from its state, so that what is left over is dropping out."""
+        edges = self._steps.by("trajectory", "from", "to")
+        return edges.shares("trajectory", "from")[edges["to"] != ENDED]
+
+    def _dropouts(self) -> pl.DataFrame:
+        steps = self._steps.by("trajectory", "position", "from", "to")
+        left = steps["to"] == ENDED
+        shares = {
+            "share": steps.shares("trajectory", "position")[left],
+            "probability": steps.shares("trajectory", "position", "from")[left],
+        }
+        leavers = steps.where(left).by("trajectory", "position", "from")
+        return self._frame(leavers, count=leavers.count, **shares)
 
     def modal(self, trajectory: int) -> Array:
         """The commonest state at each position that half of the members reach; of equals, the lowest."""
