@@ -22,14 +22,24 @@ class Space:
     distance: Distance
     n_levels: tuple[int, ...] = ()
     """For each variable, its number of categories, coded from 0; or 0 if it is numeric."""
+    covariates: Array | None = None
+    """(m, terms) what predicts membership. Items that differ only in these are distinct."""
 
     @classmethod
     def of(
-        cls, rows: Array, weights: Array, distance: Distance, n_levels: tuple[int, ...] = ()
+        cls,
+        rows: Array,
+        weights: Array,
+        distance: Distance,
+        n_levels: tuple[int, ...] = (),
+        covariates: Array | None = None,
     ) -> tuple["Space", Array]:
         """The space of some rows, and each row's item."""
-        found = distinct_rows(rows, weights)
-        return cls(rows[found.rows], found.weights, found.counts, distance, n_levels), found.item_of_row
+        found = distinct_rows(rows if covariates is None else np.hstack([rows, covariates]), weights)
+        design = None if covariates is None else covariates[found.rows]
+        return cls(
+            rows[found.rows], found.weights, found.counts, distance, n_levels, design
+        ), found.item_of_row
 
     def __len__(self) -> int:
         return len(self.items)
@@ -57,7 +67,8 @@ class Space:
         counts = self.counts[chosen] if counts is None else counts
         weights = self.weights[chosen] if weights is None else weights
         rescaled = weights * (counts.sum() / weights.sum())
-        part = Space(self.items[chosen], rescaled, counts, self.distance, self.n_levels)
+        design = None if self.covariates is None else self.covariates[chosen]
+        part = Space(self.items[chosen], rescaled, counts, self.distance, self.n_levels, design)
         if self.has_matrix:
             part.__dict__["matrix"] = self.matrix.take(chosen, axis=0).take(chosen, axis=1)
         return part

@@ -1,63 +1,71 @@
 """The parametric bootstrap test of k classes against k − 1 (McLachlan, 1987)."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream, fresh_seed, monte_carlo_p, replicate
-from clusterwise.core.evidence.results import LikelihoodRatio, RatioTest
+from clusterwise.core.evidence.results import EvidenceLevel, LikelihoodRatio, RatioTest
 from clusterwise.core.evidence.wording import ALPHA, p_text
 from clusterwise.core.latent.model import LatentModel
 from clusterwise.core.latent.search import Optimum, Runs, Search
-from clusterwise.core.methods.mixture import Mixture
+from clusterwise.core.methods.base import Method
+from clusterwise.core.methods.latent import LatentMethod
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.numerics.threads import parallel_map, spans
-from clusterwise.core.space import Space
+from clusterwise.core.space import PanelSpace, Space
+from clusterwise.core.stages.stage import FittedStage
 from clusterwise.core.stages.states.fit import States
 from clusterwise.types import Array, generator
 
 MAX_UNITS = 2000
+REPLICATES = 199
 _CLEARLY_NOT_NEEDED = 0.15
 _OUT_OF_REACH = 7  # SDs above the quick replicates' mean, which a full search raises by about one
 
 
+def wants_ratio_tests(method: Method, level: EvidenceLevel) -> bool:
+    return isinstance(method, LatentMethod) and (method.ratio_test or level == "thorough")
+
+
 def likelihood_ratios(
-    states: States, replicates: int, seed: int, progress: Progress
+    fitted: FittedStage[Any], replicates: int, seed: int, progress: Progress
 ) -> LikelihoodRatio | None:
-    prepared, clustering, method = states.prepared, states.clustering, states.clustering.method
-    assert isinstance(method, Mixture)
-    # The test's theory needs independent rows of equal weight.
-    people = People.of(len(prepared.values), prepared.persons)
-    rows, _ = people.representative(generator(seed, Stream.SAMPLE), prepared.weights, MAX_UNITS, 1)
-    space = clustering.space
-    sample = Space.of(prepared.values[rows], np.ones(len(rows)), space.distance, space.n_levels)[0]
-    model, n_rows = method.latent_model(sample), len(prepared.values)
-    return ratio_tests(model, method.ks, clustering.k, method.starts, n_rows, replicates, seed, progress)
-
-
-def ratio_tests(
-    model: LatentModel,
-    ks: list[int],
-    chosen: int,
-    n_starts: int,
-    n_units: int,
-    replicates: int,
-    seed: int,
-    progress: Progress,
-) -> LikelihoodRatio | None:
-    """Tests each k, up to the first from `chosen` on that is not needed. `model` may hold a sample of `n_units`."""
-    ks = [k for k in ks if 1 < k <= len(model.weights)]
+    """Tests each k that the job compared, up to the first past the chosen one that is not needed."""
+    clustering, method = fitted.clustering, fitted.clustering.method
+    assert isinstance(method, LatentMethod)
+    sample, n_units = _equal_units(fitted, generator(seed, Stream.SAMPLE))
+    model = method.latent_model(sample, clustering.rule)
+    ks = [k for k in method.ks if 1 < k <= len(model.weights)]
     tests: list[RatioTest] = []
     for place, k in enumerate(ks):
         step = progress.part(place / len(ks), (place + 1) / len(ks))
-        tests.append(ratio_test(model, k, n_starts, replicates, seed, step))
-        if k >= chosen and (tests[-1].p or 1) > ALPHA:
+        tests.append(ratio_test(model, k, method.starts, replicates, seed, step))
+        if k >= clustering.k and (tests[-1].p or 1) > ALPHA:
             break
     if not tests:
         return None
     n_tested = round(model.weights.sum())
     return LikelihoodRatio(summary=_summary(tests, model, n_tested, n_units), tests=tests, n_tested=n_tested)
+
+
+def _equal_units(fitted: FittedStage[Any], rng: np.random.Generator) -> tuple[Space, int]:
+    """Independent units of equal weight, as the test's theory needs; and how many there were to take."""
+    space = fitted.clustering.space
+    if isinstance(space, PanelSpace):
+        panel, persons = space.panel, None
+        unit_of_member = np.arange(len(panel)).repeat(panel.counts)
+        weights, unit_of_item = (panel.weights / panel.counts)[unit_of_member], space.owners
+    else:
+        assert isinstance(fitted, States)
+        unit_of_member, unit_of_item = fitted.item_of_row, np.arange(len(space))
+        weights, persons = fitted.prepared.weights, fitted.prepared.persons
+    taken, _ = People.of(len(weights), persons).representative(rng, weights, MAX_UNITS, 1)
+    counts = np.bincount(unit_of_member[taken], minlength=len(space))[unit_of_item]
+    chosen = np.flatnonzero(counts)
+    return space.subset(chosen, counts[chosen].astype(np.float64), counts[chosen]), len(weights)
 
 
 def ratio_test(
@@ -67,10 +75,12 @@ def ratio_test(
     observed, optima = _searched(model, k, n_starts, seed)
     if not optima:
         return RatioTest(k=k)
+    units = np.arange(len(model.weights)).repeat(model.weights.round().astype(np.int64))
+    one_by_one = model.subset(units, np.ones(len(units)))
 
     def simulate(rng: np.random.Generator, starts: int | None) -> float:
         """`starts` is how many random ones join the data's optima; None is the whole search."""
-        drawn = model.draw(k - 1, optima[0].theta, rng)
+        drawn = one_by_one.draw(k - 1, optima[0].theta, rng)
         if starts is None:
             return _searched(drawn, k, n_starts, fresh_seed(rng))[0]
         return _from_optima(drawn, optima, starts, rng)

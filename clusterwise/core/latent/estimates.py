@@ -112,7 +112,8 @@ def emission_blocks(parameters: Parameters, preparation: Preparation, labels: li
     numeric = [j for j, levels in enumerate(preparation.n_levels) if not levels]
     blocks = []
     if numeric:
-        names, centre, spread = [preparation.variables[j].name for j in numeric], 0.0, np.ones(len(numeric))
+        names = [preparation.variables[j].name for j in numeric]
+        centre, spread = np.zeros(len(numeric)), np.ones(len(numeric))
         if (scaling := preparation.scaling) and not scaling.groups:
             centre, spread = np.array(scaling.centre[0])[numeric], np.array(scaling.spread[0])[numeric]
         full = covariances.shape[2] > 1

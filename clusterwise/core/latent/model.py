@@ -1,11 +1,12 @@
 """What a latent model gives, so that one search, one ratio test and one set of standard errors serve it."""
 
 from abc import ABC, abstractmethod
-from typing import Annotated, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from clusterwise.core.latent.squarem import squarem
+from clusterwise.core.rules import Rule
 from clusterwise.types import Array
 
 MIN_SCREENING_UNITS = 1000
@@ -47,11 +48,18 @@ class LatentModel(ABC):
 
     @abstractmethod
     def subset(self, chosen: Array, weights: Array) -> Self:
-        """The units at the ascending positions `chosen`, with new weights."""
+        """The units at the ascending positions `chosen`, which may repeat, with new weights."""
 
     @abstractmethod
     def draw(self, k: int, theta: Array, rng: np.random.Generator) -> Self:
         """New answers for the same units, with their gaps and covariates."""
+
+    def rule(self, k: int, theta: Array) -> Rule:
+        """How a stored model scores with these parameters. Only a method needs this and its inverse."""
+        raise NotImplementedError
+
+    def theta_of(self, rule: Any) -> Array:
+        raise NotImplementedError
 
     def positive(self, k: int) -> Array | None:
         """(size,) the entries that extrapolation must keep above 0. It keeps no sum, so `e_step` normalises."""

@@ -1,43 +1,80 @@
 """What latent profiles and latent classes share."""
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
-from pydantic import Field
+import polars as pl
 
-from clusterwise.core.indices.information import certainty, information_criteria
 from clusterwise.core.latent.covariance import structure_of
+from clusterwise.core.latent.estimates import Block, emission_blocks
+from clusterwise.core.latent.mixture.identification import identified_parameters
+from clusterwise.core.latent.mixture.misfit import goodness_of_fit, residual_table
 from clusterwise.core.latent.mixture.model import FiniteMixture
-from clusterwise.core.latent.rule import MixtureRule
-from clusterwise.core.latent.search import Search
-from clusterwise.core.methods.base import Expectation, Fit, Fits, Method
-from clusterwise.core.numerics.progress import Progress
-from clusterwise.core.numerics.threads import parallel_map
-from clusterwise.core.prepare.rows import counted
-from clusterwise.core.rules import Rule
+from clusterwise.core.latent.rule import MixtureRule, Scores
+from clusterwise.core.latent.search import Optimum
+from clusterwise.core.methods.base import Chosen, Expectation
+from clusterwise.core.methods.latent import LatentMethod
+from clusterwise.core.rules import Prediction, Rule
 from clusterwise.core.space import Space
-from clusterwise.errors import FitError, LimitError
+from clusterwise.errors import LimitError
 from clusterwise.types import Array
 
-REFIT_STARTS = 3
+MAX_RESIDUAL_COLUMNS = 1000
+"""Numbers and categories together. The work grows with their square."""
 _QUICK_COVARIANCE_WIDTH = 40
 
 
-class Mixture(Method):
-    starts: int = Field(32, ge=1, le=2000)
-    """Starts for each k: half at random, and half by moving one class of the best. Moves repeat while they gain."""
-
-    default_criterion = "bic"
-    has_likelihood = True
-    compares_pairs = False
+class Mixture(LatentMethod):
     rule_type = MixtureRule
 
     @property
     @abstractmethod
     def covariance_model(self) -> str: ...
 
-    def details(self) -> list[str]:
-        return [counted(self.starts, "start")]
+    def latent_model(self, space: Space, rule: Rule | None = None) -> FiniteMixture:
+        return FiniteMixture.of(space, self.covariance_model)
+
+    def scores(self, space: Space, rule: MixtureRule, optimum: Optimum) -> Scores:
+        return rule.score(space.items, space.weights)
+
+    def why_collapsed(self) -> str:
+        simpler = "" if self.covariance_model in ("EII", "EEI") else "the EEI model, "
+        return (
+            f"Every start of the {self.covariance_model} model collapsed: a class emptied or its variance fell to "
+            "0, as happens with identical answers, or with variables that follow from the others. Try "
+            f"{simpler}a smaller k, or lca with items of few values as categories."
+        )
+
+    def is_identified(self, model: FiniteMixture, k: int) -> bool:
+        return identified_parameters(model, k) == model.n_parameters(k)
+
+    def own_indices(self, space: Space, rule: MixtureRule, n_parameters: int) -> dict[str, Any]:
+        return {} if 0 in rule.n_levels else goodness_of_fit(space, rule, n_parameters)
+
+    def blocks(self, model: FiniteMixture, chosen: Chosen, theta: Array) -> list[Block]:
+        assert chosen.prepared
+        parameters, labels = model.emissions.parameters(chosen.rule.k, theta), chosen.labels
+        return [
+            Block("share", parameters.shares, labels),
+            *emission_blocks(parameters, chosen.prepared.preparation, labels),
+        ]
+
+    def own_tables(
+        self, model: FiniteMixture, chosen: Chosen, prediction: Prediction
+    ) -> dict[str, pl.DataFrame]:
+        rule, posteriors = chosen.rule, prediction.probabilities
+        assert isinstance(rule, MixtureRule)
+        assert chosen.prepared
+        assert posteriors is not None
+        if model.emissions.full or len(rule.n_levels) < 2 or model.emissions.second > MAX_RESIDUAL_COLUMNS:
+            return {}
+        efficiency = 1 / np.mean(chosen.prepared.weights**2)
+        return {
+            "residuals": residual_table(
+                model, rule, posteriors, chosen.prepared.preparation.names, efficiency
+            )
+        }
 
     def expects(self) -> frozenset[Expectation]:
         holds: dict[Expectation, bool] = {
@@ -51,26 +88,6 @@ class Mixture(Method):
         assert isinstance(rule, MixtureRule)
         return float(np.clip((_QUICK_COVARIANCE_WIDTH / rule.arrays[2].shape[2]) ** 2, 0.2, 1))
 
-    def latent_model(self, space: Space) -> FiniteMixture:
-        return FiniteMixture.of(space, self.covariance_model)
-
-    def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
-        search = Search.of(self.latent_model(space), seed)
-        fits: Fits = {}
-
-        def fit(k: int) -> None:
-            fits[k] = self._fit(space, search, k, self.starts)
-            progress(len(fits) / len(ks))
-
-        parallel_map(fit, sorted(ks, reverse=True))  # the longest first, so that the threads end together
-        return fits
-
-    def refit(self, space: Space, k: int, rule: Rule, seed: int) -> Fit | FitError:
-        """The known optimum is one start, which fresh ones can beat."""
-        search = Search.of(self.latent_model(space), seed)
-        known = search.model.theta_of(rule) if isinstance(rule, MixtureRule) and rule.k == k else None
-        return self._fit(space, search, k, min(self.starts, REFIT_STARTS), known)
-
     def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
         width = n_variables if structure_of(self.covariance_model, n_variables).orientation else 1
         k = self.ks[-1]
@@ -83,29 +100,3 @@ class Mixture(Method):
                 "here. Use the EEI model, fewer starts or variables, or kmeans.",
                 "states.method",
             )
-
-    def _fit(
-        self, space: Space, search: Search[FiniteMixture], k: int, starts: int, known: Array | None = None
-    ) -> Fit | FitError:
-        optimum = search.best(k, starts, known)
-        if optimum is None:
-            simpler = "" if self.covariance_model in ("EII", "EEI") else "the EEI model, "
-            return FitError(
-                f"Every start of the {self.covariance_model} model collapsed: a class emptied or its variance fell to "
-                "0, as happens with identical answers, or with variables that follow from the others. Try "
-                f"{simpler}a smaller k, or lca with items of few values as categories."
-            )
-        rule = search.model.rule(k, optimum.theta)
-        scores = rule.score(space.items, space.weights)
-        labels, posteriors = scores.prediction.labels, scores.prediction.probabilities
-        assert posteriors is not None
-        p = search.model.n_parameters(k)
-        indices = information_criteria(scores.log_likelihood, p, space.n_rows, scores.entropy)
-        indices |= certainty(posteriors, labels, space.weights, scores.entropy)
-        indices |= search.indices(optimum)
-        decisions = list(search.decisions)
-        if 0 not in rule.n_levels and p >= np.prod(rule.n_levels, dtype=np.float64):
-            decisions.append(
-                f"The model is not identified: it has {p} parameters, more than the answer patterns can fix."
-            )
-        return Fit(labels, rule, indices, decisions=tuple(decisions))

@@ -65,7 +65,7 @@ class Covariates(Options):
     def _check_rank(self, design: Array, field: str) -> None:
         centred = design - design.mean(axis=0)
         left = np.zeros(design.shape[1])
-        left[: len(design)] = np.linalg.qr(centred, mode="r").diagonal() ** 2
+        left[: len(design)] = np.diagonal(np.linalg.qr(centred, mode="r")) ** 2
         for (name, _), own, total in zip(self.terms, left, (centred**2).sum(axis=0), strict=True):
             if own <= COLLINEAR * total:
                 raise InputError(f"{name!r} follows from the other covariates. Leave it out.", field)

@@ -171,17 +171,13 @@ class FiniteMixture(LatentModel):
         return self.made_of(self.emissions.subset(chosen, weights), membership)
 
     def draw(self, k: int, theta: Array, rng: np.random.Generator) -> "FiniteMixture":
-        """A weight counts equal rows, and each of them is drawn."""
         own, regression = self.parts(k, theta)
-        rows = np.arange(len(self.weights)).repeat(self.weights.round().astype(np.int64))
-        ones = np.ones(len(rows))
-        membership = self.membership and self.membership.subset(rows, ones)
-        if membership:
-            classes = membership.draw(k, regression, rng)
+        if self.membership:
+            classes = self.membership.draw(k, regression, rng)
         else:
-            classes = rng.choice(k, len(rows), p=self.emissions.parameters(k, own).shares)
-        drawn = self.emissions.subset(rows, ones).draw(k, own, classes, rng)
-        if drawn.d or membership:
-            return self.made_of(drawn, membership)
-        found = distinct_rows(drawn.data.categories, ones)
+            classes = rng.choice(k, len(self.weights), p=self.emissions.parameters(k, own).shares)
+        drawn = self.emissions.draw(k, own, classes, rng)
+        if drawn.d or self.membership:  # equal rows are worth merging only where all are categories
+            return self.made_of(drawn, self.membership)
+        found = distinct_rows(drawn.data.categories, self.weights)
         return self.made_of(drawn.subset(found.rows, found.weights), None)
