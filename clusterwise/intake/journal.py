@@ -4,6 +4,7 @@ A column of the dataset has one frame column for each JSON type that it was sent
 frame compresses as an upload does, and still tells 1 from "1", and a cell that was emptied from one not sent.
 """
 
+import io
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -45,6 +46,21 @@ def journal_of(entries: Sequence[Entry]) -> pl.DataFrame:
             ),
         ]
     )
+
+
+def to_segment(journal: pl.DataFrame) -> bytes:
+    """Parquet, with each position as the step from the one before, which takes no room."""
+    out, position = io.BytesIO(), pl.col("position")
+    stepped = journal.with_columns(position.diff().fill_null(position.first()))
+    stepped.rechunk().write_parquet(out, compression="zstd", statistics=False)
+    return out.getvalue()
+
+
+def from_segment(segment: bytes, parts: list[str] | None = None) -> pl.DataFrame:
+    """With just those of the cells' columns, if any are listed."""
+    columns = None if parts is None else ["position", *parts]
+    stepped = pl.read_parquet(segment, columns=columns)
+    return stepped.with_columns(stepped["position"].cum_sum())
 
 
 def parts_by_name(columns: Iterable[str]) -> dict[str, list[str]]:

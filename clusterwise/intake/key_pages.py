@@ -36,23 +36,33 @@ def pages_of(rows: pl.DataFrame) -> list[tuple[bytes, bytes]]:
         rows = rows.with_columns(rows["key"].scatter(is_long.arg_true(), short))
     packed = pl.col("position").max().cast(pl.Int64) * 4 + (pl.len() > 1) * 2 + pl.col("has_response").any()
     keys = rows.drop_nulls("key").group_by("key").agg(packed.alias("packed")).sort("key")
-    # Ids mostly rise with the rows, so the steps between positions compress to nearly nothing.
     return [
-        (
-            page["key"][0].encode(),
-            zlib.compress(
-                to_json([page["key"].to_list(), page["packed"].diff().fill_null(page["packed"][0]).to_list()])
-            ),
-        )
-        for page in keys.iter_slices(_KEYS_PER_PAGE)
+        (page["key"][0].encode(), _stored(page)) for page in _with_steps(keys).iter_slices(_KEYS_PER_PAGE)
     ]
+
+
+def _with_steps(keys: pl.DataFrame) -> pl.DataFrame:
+    """Each key and position as a change from the one before, which compresses to nearly nothing where ids rise."""
+    key, is_first = pl.col("key"), pl.int_range(pl.len()) % _KEYS_PER_PAGE == 0
+    lengths = range(1, keys.select(key.str.len_chars().max().fill_null(0)).item() + 2)
+    shared = pl.sum_horizontal(key.str.head(length) == key.shift().str.head(length) for length in lengths)
+    return keys.with_columns(
+        shared=pl.when(is_first).then(0).otherwise(shared),
+        step=pl.when(is_first).then("packed").otherwise(pl.col("packed").diff()),
+    ).with_columns(rest=key.str.slice("shared"))
+
+
+def _stored(page: pl.DataFrame) -> bytes:
+    return zlib.compress(to_json([page[part].to_list() for part in ("shared", "rest", "step")]))
 
 
 class Page:
     def __init__(self, stored: bytes) -> None:
-        keys, steps = from_json(zlib.decompress(stored))
+        shared, rests, steps = from_json(zlib.decompress(stored))
+        keys, key = [], ""
+        for n_shared, rest in zip(shared, rests, strict=True):
+            keys.append(key := key[:n_shared] + rest)
         self._packed = dict(zip(keys, itertools.accumulate(steps), strict=True))
-        self.last_key: str = keys[-1]
 
     def find(self, key: str) -> Found | None:
         packed = self._packed.get(key)

@@ -40,7 +40,7 @@ class Snapshot:
         return journal.journal_of([(version, at, from_json(cells)) for version, at, cells in self.posted])
 
     def _of_this_version(self, segment: bytes) -> pl.DataFrame:
-        entries, is_due = pl.read_parquet(segment), pl.col("version") <= self.version
+        entries, is_due = journal.from_segment(segment), pl.col("version") <= self.version
         return entries if (entries["version"] <= self.version).all() else journal.only(entries, is_due)
 
     def cells(self) -> pl.DataFrame:
@@ -62,13 +62,13 @@ class Snapshot:
         """The segments that change when the latest entries move into them, by number."""
         number = pl.col("position") // journal.ROWS_PER_SEGMENT
         recent = self.recent()
-        older = {
-            pl.scan_parquet(each).select(number.first()).collect().item(): each for each in self.segments
-        }
+        older = {journal.from_segment(each, []).select(number.first()).item(): each for each in self.segments}
         changed = {}
         for touched in recent.select(number.unique()).to_series():
-            earlier = [pl.read_parquet(older[touched])] if touched in older else []
-            changed[touched] = to_segment(journal.joined([*earlier, journal.only(recent, number == touched)]))
+            earlier = [journal.from_segment(older[touched])] if touched in older else []
+            changed[touched] = journal.to_segment(
+                journal.joined([*earlier, journal.only(recent, number == touched)])
+            )
         return changed
 
     def table(self) -> Table:
@@ -101,12 +101,6 @@ def to_parquet(cells: pl.DataFrame) -> bytes:
         return b""
     out = io.BytesIO()
     cells.write_parquet(out, compression="zstd", compression_level=1, statistics=False)
-    return out.getvalue()
-
-
-def to_segment(entries: pl.DataFrame) -> bytes:
-    out = io.BytesIO()
-    entries.rechunk().write_parquet(out, compression="zstd", statistics=False)
     return out.getvalue()
 
 

@@ -1,7 +1,6 @@
 """Finding a posted row by its key. Pages and segments hold all up to the ledger's version; entries, the rest."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -29,11 +28,20 @@ _ENTRIES_BY = {
     )
     for name in ("key", "response", "position")
 }
-_PAGE = (
+_OWN_PAGES = dataset_keys.c.dataset_id == bindparam("dataset")
+_FIRST_KEY = dataset_keys.c.first_key
+# The page that would hold a key, and where the next one starts.
+_PAGE = select(
     select(dataset_keys.c.page)
-    .where(dataset_keys.c.dataset_id == bindparam("dataset"), dataset_keys.c.first_key <= bindparam("wanted"))
-    .order_by(dataset_keys.c.first_key.desc())
+    .where(_OWN_PAGES, bindparam("wanted") >= _FIRST_KEY)
+    .order_by(_FIRST_KEY.desc())
     .limit(1)
+    .scalar_subquery(),
+    select(_FIRST_KEY)
+    .where(_OWN_PAGES, bindparam("wanted") < _FIRST_KEY)
+    .order_by(_FIRST_KEY)
+    .limit(1)
+    .scalar_subquery(),
 )
 
 
@@ -94,11 +102,13 @@ def entries_by(connection: Connection, dataset_id: str, by: str, values: Sequenc
 def find(connection: Connection, dataset_id: str, by: str, keys: Iterable[str | None]) -> dict[str, Found]:
     """The rows of those keys that are known. `by` is `key` or `response`."""
     wanted, found = sorted({key for key in keys if key}), {}
-    page, decoded = None, lru_cache(1)(Page)
+    page, following = None, b""
     for key in wanted:
-        if page is None or key > page.last_key:
-            stored = connection.scalar(_PAGE, {"dataset": dataset_id, "wanted": key.encode()})
-            page = decoded(stored) if stored else None
+        if following is not None and key.encode() >= following:
+            stored, following = connection.execute(
+                _PAGE, {"dataset": dataset_id, "wanted": key.encode()}
+            ).one()
+            page = Page(stored) if stored else None
         if page and (row := page.find(key)):
             found[key] = row
     for entry in entries_by(connection, dataset_id, by, [key.encode() for key in wanted]):
@@ -118,7 +128,7 @@ def posted_cells(
         stored = select(dataset_segments.c.parquet).filter_by(dataset_id=dataset_id, number=number)
         if parquet := connection.scalar(stored):
             parts = journal.parts_by_name(pl.read_parquet_schema(parquet))
-            entries = pl.read_parquet(parquet, columns=["position", *(p for n in names for p in parts[n])])
+            entries = journal.from_segment(parquet, [part for name in names for part in parts[name]])
             for row in entries.filter(pl.col("position").is_in(list(wanted))).iter_rows(named=True):
                 cells[row["position"]] |= journal.cells_of(row)
     for entry in entries_by(connection, dataset_id, "position", list(cells)):

@@ -18,7 +18,7 @@ from clusterwise.analyses.erasure.respondent import identifiers
 from clusterwise.errors import NotFoundError
 from clusterwise.intake import journal
 from clusterwise.intake.platforms import RESPONSE_ID
-from clusterwise.intake.snapshot import Snapshot, places_of, positions_of, to_parquet, to_segment
+from clusterwise.intake.snapshot import Snapshot, places_of, positions_of, to_parquet
 from clusterwise.store import dataset_index, datasets, erased_responses, results
 from clusterwise.store import jobs as job_store
 from clusterwise.store.results import Packed
@@ -61,7 +61,7 @@ def planned(snapshot: Snapshot, respondent: str, column: str | None) -> Plan:
     """`column` holds the respondent's id. By default that is the dataset's id, or else a platform's."""
     table, uploaded, respondent = snapshot.table(), snapshot.uploaded(), respondent.strip()
     column = table.column(column, "column").name if column else table.usual("id")
-    journals = [*map(pl.read_parquet, snapshot.segments), snapshot.recent()]
+    journals = [*map(journal.from_segment, snapshot.segments), snapshot.recent()]
 
     def cells_ever_in(name: str | None) -> pl.DataFrame:
         """The positions and cells of a column, in any version."""
@@ -99,7 +99,7 @@ def planned(snapshot: Snapshot, respondent: str, column: str | None) -> Plan:
     for entries in journals[:-1]:
         if (rest := journal.only(entries, ~has_them)).height < entries.height:
             segments[entries["position"][0] // journal.ROWS_PER_SEGMENT] = (
-                to_segment(rest) if rest.height else b""
+                journal.to_segment(rest) if rest.height else b""
             )
     parquet = to_parquet(uploaded.filter(~in_upload)) if in_upload.any() else None
     return Plan(positions, known_as, set(responses.filter(has_them)["cell"]), parquet, segments)

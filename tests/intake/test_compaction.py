@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from bisect import bisect_right
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -13,6 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from clusterwise.intake import journal
+from clusterwise.intake.key_pages import Page, pages_of, shortened
 from clusterwise.intake.options import Declared
 from clusterwise.intake.records import frame_of
 from clusterwise.intake.snapshot import Snapshot
@@ -91,3 +93,18 @@ def test_keys_retries_events_and_erasure_outlast_compaction(server, api):
 def test_the_same_holds_on_postgresql(postgres, tmp_path):
     with Server(tmp_path, database_url=postgres.new_database()) as server, server.api() as api:
         compact_and_go_on(server, api)
+
+
+def test_every_key_is_found_in_its_page():
+    keys = ["", "a", "aa", "ab", "é" * 101, "é" * 102, "😀", *map(str, range(3000)), "a", None]
+    pages = pages_of(pl.DataFrame({"key": keys, "position": range(len(keys)), "has_response": False}))
+    decoded = [Page(page) for _, page in pages]
+    for key, position in {key: position for position, key in enumerate(keys[:-1])}.items():
+        page = decoded[bisect_right([first for first, _ in pages], shortened(key).encode()) - 1]
+        assert page.find(shortened(key)) == (position, key == "a", False)
+    assert (
+        pages_of(
+            pl.DataFrame({"key": pl.Series([None], dtype=pl.String), "position": 0, "has_response": False})
+        )
+        == []
+    )
