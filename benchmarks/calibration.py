@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import numpy as np
-import polars as pl
 
-from benchmarks.data import frame
 from benchmarks.scenarios import CLUSTER_FREE, CLUSTERED, EXTENSIONS, Rng, Scenario
 from clusterwise.analyses.simulation.design import Design
 from clusterwise.analyses.simulation.runs import verdict_for
@@ -21,10 +19,9 @@ from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.prepared import prepare
 from clusterwise.core.space import Space
 from clusterwise.intake import table_from_frame
-from clusterwise.local import analyze
 
 Answer = TypeVar("Answer")
-TRUE_MEANS = np.array([0.0, 1.0, 2.0])
+Table = Callable[[int, int], Iterator[list[str]]]
 
 
 def repeat(name: str, task: Callable[[Rng], Answer], count: int, seed: int) -> list[Answer]:
@@ -74,44 +71,6 @@ def extensions(count: int, seed: int) -> Iterator[list[str]]:
         yield [name, str(len(found)), percent(found), percent(found, "no_gap"), percent(power)]
 
 
-def outcome_data(rng: Rng, n: int, separation: float, rows_each: int = 1) -> pl.DataFrame:
-    """Three overlapping levels; `y` has TRUE_MEANS, and `unrelated` has none. A person keeps class and bias."""
-    design, person = Design(separation=separation, pattern="level"), np.arange(n) // rows_each
-    classes = rng.integers(3, size=n)[person]
-    noise = (rng.standard_normal((2, n))[:, person] + rng.standard_normal((2, n))) / np.sqrt(2)
-    values = design.centres[classes] + rng.standard_normal((n, design.variables))
-    return frame(values).with_columns(id=person, y=TRUE_MEANS[classes] + noise[0], unrelated=noise[1])
-
-
-def outcome_figures(rng: Rng, n: int, separation: float, rows_each: int) -> list[float]:
-    """The corrected and naive range of the means, the share of intervals that cover, and a false finding."""
-    rows = outcome_data(rng, n, separation, rows_each)
-    spec = {
-        "evidence": "none",
-        "states": {"method": "lpa", "k": 3},
-        "data": {"variables": rows.columns[:6], "id": "id"},
-    }
-    run = analyze(rows, spec).follow({"outcomes": ["y", "unrelated"], "seed": fresh_seed(rng)})
-    found = run.tables["outcomes"].filter(outcome="y")
-    covers = (found["ci_low"].to_numpy() <= TRUE_MEANS) & (found["ci_high"].to_numpy() >= TRUE_MEANS)
-    ranges = [found[column][2] - found[column][0] for column in ("estimate", "naive")]
-    return [*ranges, covers.mean(), run.result.outcomes["unrelated"].p <= 0.05]
-
-
-def outcomes(count: int, seed: int) -> Iterator[list[str]]:
-    yield [
-        "3 classes",
-        "corrected difference (true: 2)",
-        "naive",
-        "95% intervals that cover",
-        "false p ≤ 0.05",
-    ]
-    for case in [(1000, 2, 1), (500, 3, 1), (1000, 3, 5)]:
-        name = "n = {:,}, separation {}, {} each".format(*case[:2], f"{case[2]} row{'s' * (case[2] > 1)}")
-        found = np.mean(repeat(name, lambda rng, case=case: outcome_figures(rng, *case), count, seed), axis=0)
-        yield [name, f"{found[0]:.2f}", f"{found[1]:.2f}", f"{100 * found[2]:.1f}", f"{100 * found[3]:.1f}"]
-
-
 def likelihood_ratio(count: int, seed: int) -> Iterator[list[str]]:
     yield ["n = 200, EEI, 19 replicates", "false p ≤ 0.05"]
     for true_k in (1, 2):
@@ -125,29 +84,27 @@ def likelihood_ratio(count: int, seed: int) -> Iterator[list[str]]:
         yield [f"{true_k + 1} classes against a true {true_k}", f"{100 * np.mean(found <= 0.05):.1f}"]
 
 
-TABLES = {
-    table.__name__: table for table in (cluster_free, clustered, extensions, outcomes, likelihood_ratio)
-}
+TABLES = {table.__name__: table for table in (cluster_free, clustered, extensions, likelihood_ratio)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.calibration", description=__doc__)
-    parser.add_argument("tables", nargs="*", help=f"by default: {' '.join(TABLES)}")
-    parser.add_argument(
-        "--count",
-        type=int,
-        default=100,
-        help="data sets for a cell; a quarter for power, 4 times for the ratio",
-    )
+def print_tables(
+    module: str, description: str, tables: dict[str, Table], count: int, count_help: str
+) -> None:
+    """Run the tables that the command line names. Each yields its heading first, and an empty row before another."""
+    parser = argparse.ArgumentParser(prog=f"python -m {module}", description=description)
+    parser.add_argument("tables", nargs="*", help=f"by default: {' '.join(tables)}")
+    parser.add_argument("--count", type=int, default=count, help=count_help)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    for name in arguments.tables or TABLES:
-        rows = TABLES[name](arguments.count, arguments.seed)
-        header = next(rows)
-        print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-        for row in rows:
-            print(f"| {' | '.join(row)} |", flush=True)
+    for name in arguments.tables or tables:
+        is_heading = True
+        for row in tables[name](arguments.count, arguments.seed):
+            line = f"| {' | '.join(row)} |"
+            if row:
+                print(f"\n{line}\n|{'---|' * len(row)}" if is_heading else line, flush=True)
+            is_heading = not row
 
 
 if __name__ == "__main__":
-    main()
+    counts = "data sets for a cell; a quarter for power, 4 times for the ratio"
+    print_tables("benchmarks.calibration", __doc__, TABLES, 100, counts)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.calibration import outcome_data
 from benchmarks.data import frame, rows
 from benchmarks.harness import Measurement, Settings, peak_memory, serving, timed
+from benchmarks.outcome_designs import outcome_data
 from benchmarks.peers import run_python, run_r
 from clusterwise.core.evidence.assess import assess_states
 from clusterwise.core.evidence.likelihood_ratio import ratio_test

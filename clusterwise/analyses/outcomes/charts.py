@@ -2,11 +2,15 @@
 
 import polars as pl
 
-from clusterwise.analyses.outcomes.result import OutcomesResult
+from clusterwise.analyses.outcomes.covariates import INTERCEPT
+from clusterwise.analyses.outcomes.profile_table import ProfileLine
+from clusterwise.analyses.outcomes.result import OutcomesResult, reference_label
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, category, layer, number, plot
 from clusterwise.report.colours import MUTED
 from clusterwise.report.subject import Subject
+
+_MAX_LINES = 12
 
 
 def _intervals(
@@ -30,6 +34,8 @@ def _intervals(
 
 def outcomes(subject: Subject[OutcomesResult]) -> Drawing:
     table, found = subject.table("outcomes"), subject.result.outcomes or {}
+    n_parts = table.select("outcome", "group", "category").n_unique()
+    table = table.filter(pl.col("outcome").is_in(list(found)[: vega.MAX_PANELS]))
     parts = table.partition_by("outcome", "group", "category", as_dict=True)
     columns, views = min(len(parts), 2), []
     is_corrected = any(outcome.correction != "none" for outcome in found.values())
@@ -50,14 +56,15 @@ def outcomes(subject: Subject[OutcomesResult]) -> Drawing:
     note = vega.sentences(
         "Estimates with 95% intervals.",
         "They are corrected for misclassification; grey ticks are not." * is_corrected,
-        vega.some_of(len(views), len(parts), "panels"),
+        vega.some_of(len(views), n_parts, "panels"),
     )
     return Drawing(vega.panels(views, columns), note)
 
 
-def covariates(subject: Subject) -> Drawing:
+def covariates(subject: Subject[OutcomesResult]) -> Drawing:
     figures = pl.col("odds_ratio", "ci_low", "ci_high")
-    table = subject.table("covariates").with_columns(figures.clip(1e-3, 1e3))
+    table = subject.table("covariates").filter(pl.col("covariate") != INTERCEPT)
+    table = table.with_columns(figures.clip(1e-3, 1e3))
     parts = table.partition_by("covariate", "category", as_dict=True)
     columns, x = (
         min(len(parts), 2),
@@ -80,8 +87,49 @@ def covariates(subject: Subject) -> Drawing:
         )
         for (name, answer), rows in list(parts.items())[: vega.MAX_PANELS]
     ]
-    first = (subject.result.labels or [""])[0]
-    note = f"The odds of each cluster against {vega.shortened(first, 40)}, with 95% intervals."
+    reference = vega.shortened(reference_label(subject.result), 40)
+    note = f"The odds of each cluster against {reference}, with 95% intervals."
     return Drawing(
         vega.panels(views, columns), vega.sentences(note, vega.some_of(len(views), len(parts), "terms"))
     )
+
+
+def cluster_profile(subject: Subject[OutcomesResult], cluster: int, telling: list[ProfileLine]) -> Drawing:
+    shown = sorted(telling[:_MAX_LINES], key=lambda line: -line.departure(cluster))
+    names = vega.distinct(line.name for line in shown)
+    rows = [
+        {
+            "name": name,
+            "departure": line.departure(cluster),
+            "zero": 0,
+            "text": f"{line.text(line.figures[cluster])} against {line.text(line.total)}",
+        }
+        for name, line in zip(names, shown, strict=True)
+    ]
+    reach = max(1.0, *(abs(line.departure(cluster)) for line in shown))
+    x = number("departure", "Standard deviations from everyone", {"domain": [-reach, reach], "nice": True})
+    y, label = category("name", names), (subject.result.labels or [])[cluster]
+    bar = {"type": "bar", "size": 16, "color": subject.colours(subject.spec["stage"])[label]}
+    # Each bar's figures stand on the side of the axis that it leaves free.
+    texts = [
+        layer(
+            {"type": "text", "align": align, "dx": -6 * sign},
+            [row for row, line in zip(rows, shown, strict=True) if sign * line.departure(cluster) > 0],
+            x=at("zero"),
+            y=y,
+            text=vega.words(),
+        )
+        for sign, align in ((1, "right"), (-1, "left"))
+    ]
+    view = plot(
+        layer(bar, x=x, y=y),
+        vega.guide("x", 0, dashed=False),
+        *texts,
+        rows=rows,
+        width=vega.WIDTH + 30 - vega.room_for(names),
+        height=26 * len(rows),
+    )
+    more = (
+        f"The {len(shown)} largest of {len(telling)} clear differences." if len(telling) > len(shown) else ""
+    )
+    return Drawing(view, vega.sentences("This cluster's figure against everyone's.", more))

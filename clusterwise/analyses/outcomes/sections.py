@@ -2,28 +2,82 @@
 
 from functools import partial
 
+import polars as pl
+
 from clusterwise.analyses.outcomes import charts
-from clusterwise.analyses.outcomes.result import OutcomesResult
+from clusterwise.analyses.outcomes.profile_table import profile_lines, profile_table, telling_lines
+from clusterwise.analyses.outcomes.result import OutcomesResult, reference_label
+from clusterwise.core.evidence.wording import ALPHA
+from clusterwise.report.charts.vega import MAX_PANELS
 from clusterwise.report.names import figure, listed, percent
 from clusterwise.report.outline import Blocks, Cell, Chart, Finding, Section, TextTable, section
 from clusterwise.report.subject import Subject
-from clusterwise.report.text_tables import Cells, named, prose, text_table
+from clusterwise.report.text_tables import MAX_ROWS, Cells, named, prose, text_table
+
+_MAX_SHOWN = 50
+_MAX_TOLD = 4
+_CORRECTIONS = {
+    "two_step": "by Bakk and Kuha's two-step estimator, which holds the classes fixed",
+    "three_step": "with the three-step correction for misclassification",
+    "none": "on the assigned clusters",
+}
+
+
+def _is_profile(subject: Subject[OutcomesResult]) -> bool:
+    return not subject.spec["outcomes"] and not subject.spec["covariates"]
+
+
+def _singled_out(subject: Subject[OutcomesResult]) -> list[str]:
+    """The outcomes that get words and a table of their own: in a profile, only those with an interaction."""
+    found = subject.result.outcomes
+    if not _is_profile(subject):
+        return list(found)[:_MAX_SHOWN]
+    interactions = {name: outcome.by.p_adjusted for name, outcome in found.items() if outcome.by}
+    return [name for name, p in interactions.items() if p is not None and p <= ALPHA][:_MAX_SHOWN]
 
 
 def findings(subject: Subject[OutcomesResult]) -> list[Finding]:
-    found = [
-        Finding(
-            f"{name} by cluster", [part.summary for part in (outcome, outcome.by, outcome.worth_it) if part]
-        )
-        for name, outcome in subject.result.outcomes.items()
-    ]
-    if covariates := subject.result.covariates:
-        found.append(Finding("What predicts membership", [covariates.summary]))
+    result, found = subject.result, _profile_findings(subject) if _is_profile(subject) else []
+    for name in _singled_out(subject):
+        parts = (outcome := result.outcomes[name], outcome.by, outcome.worth_it)
+        found.append(Finding(f"{name} by cluster", [part.summary for part in parts if part]))
+    if result.covariates:
+        found.append(Finding("What predicts membership", [result.covariates.summary]))
+    if result.discrepancy:
+        summaries = [each.summary for each in result.discrepancy.values()]
+        found.append(Finding("What the sequences depend on", summaries))
     return found
 
 
+def _profile_findings(subject: Subject[OutcomesResult]) -> list[Finding]:
+    outcomes, wording = subject.result.outcomes, subject.result.wording or {}
+    differing = [wording.get(name, name) for name, outcome in outcomes.items() if outcome.differs]
+    tested = f"{len(outcomes):,} columns" if len(outcomes) > 1 else "1 column"
+    if not differing:
+        return [
+            Finding("The profile", [f"Of the {tested} profiled, none clearly differs between the clusters."])
+        ]
+    most = ", most of all" if len(differing) > _MAX_TOLD else ":"
+    summary = (
+        f"The clusters clearly differ on {len(differing):,} of the {tested} profiled{most} "
+        f"{listed(differing[:_MAX_TOLD])}."
+    )
+    paragraphs, lines = [summary], profile_lines(subject)
+    for cluster, label in enumerate(subject.result.labels or []):
+        traits = [
+            f"{line.name} ({line.text(line.figures[cluster])} against {line.text(line.total)} overall)"
+            for line in telling_lines(lines, cluster)[:_MAX_TOLD]
+        ]
+        paragraphs.append(f"{label} stands out on {'; '.join(traits) or 'none of them'}.")
+    return [Finding("The profile", paragraphs)]
+
+
 def sections(subject: Subject[OutcomesResult]) -> list[Section]:
-    return [section("outcomes", "The estimates", _estimates(subject), "Estimates")]
+    parts = [section("outcomes", "The estimates", _estimates(subject), "Estimates")]
+    if "crosstab" in subject.analysis.tables:
+        profile = section("profile", "The profile of each cluster", _profile(subject))
+        parts.insert(0 if _is_profile(subject) else 1, profile)
+    return parts
 
 
 def methods(subject: Subject[OutcomesResult]) -> list[str]:
@@ -36,39 +90,60 @@ def methods(subject: Subject[OutcomesResult]) -> list[str]:
             else "taking the memberships as known"
         )
         crossed = f", and crossed with {subject.spec['by']}" if subject.spec["by"] else ""
+        what = listed(list(outcomes)) if len(outcomes) <= MAX_PANELS else f"{len(outcomes):,} variables"
         parts.append(
-            f"We compared {listed(list(outcomes))} between the {len(result.labels or [])} {subject.spec['stage']}, "
-            f"{how}{crossed}."
+            f"We compared {what} between the {len(result.labels or [])} {subject.spec['stage']}, {how}{crossed}."
         )
+        if "contrasts" in subject.analysis.tables:
+            parts.append(
+                "Pairs of clusters were compared with Holm's adjustment within each variable, and marked where "
+                "the variable's overall test also passed at a false discovery rate of 5% (Benjamini and Hochberg)."
+            )
         if folds := next((outcome.worth_it.folds for outcome in outcomes.values() if outcome.worth_it), None):
             parts.append(
                 f"Prediction from the clusters was set against prediction from the variables by {folds}-fold "
                 "cross-validation."
             )
     if covariates := result.covariates:
-        is_corrected = covariates.correction != "none"
-        how = (
-            "with the three-step correction for misclassification"
-            if is_corrected
-            else "on the assigned clusters"
-        )
         parts.append(
             f"Membership was related to {listed(list(covariates.p))} by multinomial logistic regression "
-            f"{how} (n = {covariates.n:,})."
+            f"{_CORRECTIONS[covariates.correction]} (n = {covariates.n:,})."
+        )
+    if result.discrepancy:
+        parts.append(
+            "The share of the dissimilarity between sequences that each covariate explains was found by "
+            "discrepancy analysis, with p from 999 permutations, or random signs where people have weights."
         )
     return parts
 
 
+def _profile(subject: Subject[OutcomesResult]) -> Blocks:
+    lines = profile_lines(subject)
+    for cluster, label in enumerate(subject.result.labels or [] if _is_profile(subject) else []):
+        if telling := telling_lines(lines, cluster):
+            yield Chart(
+                f"cluster_{cluster + 1}",
+                f"What sets {label} apart",
+                "Only answers on which it clearly differs from another cluster are shown.",
+                partial(charts.cluster_profile, subject, cluster, telling),
+                in_report=cluster < MAX_PANELS,
+            )
+    yield profile_table(subject, lines)
+
+
 def _estimates(subject: Subject[OutcomesResult]) -> Blocks:
-    if outcomes := subject.result.outcomes:
+    result = subject.result
+    if result.outcomes:
         yield Chart(
             "outcomes",
             "Outcomes by cluster",
             "A difference between clusters does not show that the clusters are real, or that they cause it.",
             partial(charts.outcomes, subject),
         )
-        yield from (_outcome(subject, name) for name in outcomes)
-    if subject.result.covariates and subject.result.covariates.terms:
+        yield from (_outcome(subject, name) for name in _singled_out(subject))
+    if "contrasts" in subject.analysis.tables and not _is_profile(subject):
+        yield _contrasts(subject)
+    if result.covariates and result.covariates.terms:
         yield Chart(
             "covariates",
             "What predicts membership",
@@ -76,6 +151,54 @@ def _estimates(subject: Subject[OutcomesResult]) -> Blocks:
             partial(charts.covariates, subject),
         )
         yield _covariates(subject)
+    if result.discrepancy:
+        rows: list[Cells] = [
+            [name, figure(each.pseudo_f, 2), str(each.df), percent(each.r2, 1), _p(each.p), f"{each.n:,}"]
+            for name, each in result.discrepancy.items()
+        ]
+        heads = ["Covariate", "Pseudo-F", "df", "Explained", "p", "People"]
+        yield text_table("Discrepancy analysis", heads, rows, "Each covariate is taken on its own.")
+
+
+def _p(p: float | None) -> str:
+    return "< 0.001" if p is not None and p < 0.001 else figure(p, 3)
+
+
+def _contrasts(subject: Subject[OutcomesResult]) -> TextTable:
+    table, colours = subject.table("contrasts"), subject.colours(subject.spec["stage"])
+    note = "The first cluster less the second. Holm's adjustment is within each outcome."
+    if table.height > MAX_ROWS:
+        table, note = (
+            table.filter(pl.col("p_adjusted") <= ALPHA),
+            f"{note} Only clear differences are listed.",
+        )
+    rows: list[Cells] = []
+    for row in table.to_dicts():
+        difference, error = (
+            figure(row[column]) if row["category"] is None else percent(row[column], 1)
+            for column in ("difference", "se")
+        )
+        pair = [named(row[column], colours) for column in "ab"]
+        rows.append(
+            [
+                row["outcome"],
+                prose(row["category"]),
+                *pair,
+                difference,
+                error,
+                _p(row["p"]),
+                _p(row["p_adjusted"]),
+            ]
+        )
+    heads: Cells = [
+        "Outcome",
+        *map(prose, ["Answer", "First", "Second"]),
+        "Difference",
+        "SE",
+        "p",
+        "Adjusted p",
+    ]
+    return text_table("Pairs of clusters", heads, rows, note)
 
 
 def _outcome(subject: Subject[OutcomesResult], name: str) -> TextTable:
@@ -114,4 +237,4 @@ def _covariates(subject: Subject[OutcomesResult]) -> TextTable:
         for row in subject.table("covariates").to_dicts()
     ]
     heads: Cells = ["Covariate", prose("Cluster"), "Log odds (SE)", "Odds ratio", "95% interval"]
-    return text_table("Covariates", heads, rows, f"Against {(subject.result.labels or [''])[0]}.")
+    return text_table("Covariates", heads, rows, f"Against {reference_label(subject.result)}.")

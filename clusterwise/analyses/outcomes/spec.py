@@ -1,19 +1,23 @@
 """The `outcomes` job."""
 
-from typing import Literal, Self
+from dataclasses import replace
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from clusterwise.analyses.base import Inputs, Limits, Part
 from clusterwise.analyses.outcomes import sections
-from clusterwise.analyses.outcomes.members import (
-    members_of_states,
-    members_of_trajectories,
-    read_measure,
+from clusterwise.analyses.outcomes.columns import (
+    Omissions,
+    merging_sentences,
+    named_measure,
+    profile_measures,
 )
-from clusterwise.analyses.outcomes.outcomes import Questions, answer
+from clusterwise.analyses.outcomes.origin import Origin
+from clusterwise.analyses.outcomes.outcomes import Request, answer
 from clusterwise.analyses.outcomes.result import OutcomesResult
-from clusterwise.analyses.source import FollowUp, source_spec, source_states
+from clusterwise.analyses.outcomes.tables import CROSSTAB_HEADS
+from clusterwise.analyses.source import FollowUp, source_spec
 from clusterwise.core.fitting.results import Solution
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.errors import InputError
@@ -25,36 +29,49 @@ from clusterwise.types import Stage
 
 
 class OutcomesSpec(FollowUp):
-    """Relates a finished job's clusters to other columns of its dataset."""
+    """Relates a finished job's clusters to other columns of its dataset. With none named, it profiles them on all."""
 
     title = "Outcomes of the clusters"
     result_type = OutcomesResult
     reads_latest_data = True  # outcomes often arrive, or are corrected, after the fit
 
     kind: Literal["outcomes"]
-    outcomes: list[str] = Field([], max_length=50)
-    """Columns to compare between the clusters: means of numbers and ordinals, shares of categories."""
+    outcomes: list[str] = Field([], max_length=2000)
+    """Columns or questions to compare between the clusters: means of numbers and ordinals, shares of categories."""
     covariates: list[str] = Field([], max_length=50)
     """Columns that may predict membership."""
+    reference: Annotated[int, Field(ge=1)] | str = 1
+    """The cluster that the covariates' odds are against: its label, or its number from 1."""
     by: str | None = None
     """A column of groups, such as a treatment, to cross with the clusters."""
     stage: Stage | None = None
     """Which clusters; by default the trajectories, if the job made any."""
+    corrected: bool | None = None
+    """Whether to undo classification error, after a method with probabilities. By default yes, but not in a profile."""
+
+    @property
+    def is_profile(self) -> bool:
+        return not self.outcomes and not self.covariates
 
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
-        if not self.outcomes and (self.by or not self.covariates):
-            raise ValueError(
-                "name a column in outcomes" if self.by else "name a column in outcomes or covariates"
-            )
+        if self.by and self.covariates and not self.outcomes:
+            raise ValueError("name a column in outcomes")
         if self.by in self.outcomes:
             raise ValueError(f"{self.by!r} cannot be both an outcome and by")
         return self
 
     def resolve(self, inputs: Inputs, limits: Limits) -> Self:
-        distinct = {name: list(dict.fromkeys(getattr(self, name))) for name in ("outcomes", "covariates")}
-        spec = self.model_copy(update={"stage": self.stage or source_spec(inputs).kind, **distinct})
-        spec._questions(inputs)
+        spec = self.model_copy(update={"stage": self.stage or source_spec(inputs).kind})
+        table = self._answers(inputs)
+        changes = {
+            "outcomes": list(dict.fromkeys(table.expand(self.outcomes))),
+            "covariates": list(dict.fromkeys(table.expand(self.covariates))),
+            "reference": self._reference(spec._solution(inputs).labels),  # a number outlasts a renaming
+            "corrected": not self.is_profile if self.corrected is None else self.corrected,
+        }
+        spec = spec.model_copy(update=changes)
+        spec._request(inputs)
         return spec
 
     def _solution(self, inputs: Inputs) -> Solution:
@@ -64,40 +81,51 @@ class OutcomesSpec(FollowUp):
             raise InputError(f"That job fitted no {self.stage}. Leave stage out.", "stage")
         if solution.k < 2:
             raise InputError("That job made one cluster, so there is nothing to compare.", "job_id")
+        if taken := set(solution.labels).intersection(CROSSTAB_HEADS):
+            raise InputError(
+                f"The profile table has a column {taken.pop()!r} of its own. Rename that cluster.", "job_id"
+            )
         return solution
 
-    def _questions(self, inputs: Inputs) -> Questions:
-        source, k = source_spec(inputs), self._solution(inputs).k
-        table, data = source.table(inputs), source.data
-        states = source_states(inputs) if source.states else None
-        variables = states.prepared.sample.variables if states else []
-        clustered = {item.column.name for variable in variables for item in variable.items}
-        clustered.update(data.state_columns or data.sequence_columns or [])
-        asked = [(name, "outcomes") for name in self.outcomes] + [
-            (name, "covariates") for name in self.covariates
-        ]
-        asked += [(self.by, "by")] if self.by else []
-        for name, field in asked:
-            if name in clustered or f"{name}_z" in clustered:
-                raise InputError(
-                    f"The clusters were made from {name!r}, so they differ on it by construction and no test "
-                    "applies. The job's own tables describe it.",
-                    field,
-                )
-        later = inputs.later_table
-        answers = Table(later.cells.head(table.n_rows), later.columns) if later else table
-        measures = [read_measure(answers, name, field, as_categories=field == "by") for name, field in asked]
-        if states and self.stage == "states":
-            members = members_of_states(states, measures)
-        else:
-            assert inputs.source
-            members = members_of_trajectories(table, data, inputs.source.tables, k, states, measures)
-        return Questions.of(members, len(self.outcomes), bool(self.by))
+    def _reference(self, labels: list[str]) -> int:
+        if self.reference in labels:
+            return labels.index(str(self.reference)) + 1
+        if isinstance(self.reference, str) or self.reference > len(labels):
+            raise InputError(
+                f"There is no cluster {self.reference!r}. Give one of {', '.join(labels)}, or a number from 1 "
+                f"to {len(labels)}.",
+                "reference",
+            )
+        return self.reference
+
+    @staticmethod
+    def _answers(inputs: Inputs) -> Table:
+        """The rows that were clustered, as the dataset has them now."""
+        table, later = source_spec(inputs).table(inputs), inputs.later_table
+        return replace(later, given=later.given.head(table.n_rows), row_numbers=None) if later else table
+
+    def _request(self, inputs: Inputs) -> Request:
+        assert self.stage
+        origin, answers, data = Origin(inputs, self.stage), self._answers(inputs), source_spec(inputs).data
+        clustered = origin.clustered()
+        asked = {"outcomes": self.outcomes, "covariates": self.covariates, "by": [self.by] if self.by else []}
+        measures = {
+            field: [named_measure(answers, name, field, clustered) for name in names]
+            for field, names in asked.items()
+        }
+        omissions, decisions = Omissions() if self.is_profile else None, []
+        if omissions:
+            in_use = filter(
+                None, [data.id, data.time, data.weight, getattr(data, "frequency", None), self.by]
+            )
+            measures["outcomes"] = profile_measures(answers, {*clustered, *in_use}, omissions)
+            decisions = merging_sentences(answers, measures["outcomes"])
+        return Request.of(origin, origin.members(measures, omissions), omissions, decisions)
 
     def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
-        solution = self._solution(inputs)
-        has_likelihood = solution.fit.log_likelihood is not None
-        return answer(self._questions(inputs), solution.labels, has_likelihood, self.seed, progress)
+        labels = self._solution(inputs).labels
+        reference, corrected = self._reference(labels) - 1, self.corrected is not False
+        return answer(self._request(inputs), labels, corrected, reference, self.seed, progress)
 
     def findings(self, subject: Subject[OutcomesResult]) -> list[Finding]:
         return sections.findings(subject)

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from clusterwise.analyses.outcomes.members import Measure, Members
+from clusterwise.analyses.outcomes.measures import Measure
+from clusterwise.analyses.outcomes.members import Members
+from clusterwise.analyses.outcomes.result import WorthIt
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream
-from clusterwise.core.evidence.results import WorthIt
 from clusterwise.core.numerics.moments import moments, z_scores
 from clusterwise.types import Array, generator
 
 FOLDS = 10
-MOST_ROWS = 20_000
+MAX_ROWS = 20_000
 _PENALTIES = np.logspace(-6, 2, 17)
 
 
@@ -19,7 +20,7 @@ def compare_predictors(outcome: Measure, members: Members, seed: int) -> WorthIt
     known = np.flatnonzero(~np.isnan(outcome.values))
     people = People.of(len(known), members.membership.persons[known])
     rng = generator(seed, Stream.FOLDS)
-    places, persons = people.representative(rng, np.ones(len(known)), MOST_ROWS, MOST_ROWS)
+    places, persons = people.representative(rng, np.ones(len(known)), MAX_ROWS, MAX_ROWS)
     rows, n_people = known[places], persons.max() + 1
     persons = rng.permutation(n_people)[persons]
     if n_people < 2 * FOLDS or np.ptp(outcome.values[rows]) == 0:

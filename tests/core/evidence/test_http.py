@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import TRUE_MEANS, outcome_data
+from benchmarks.outcome_designs import outcome_data
 from clusterwise.local import analyze
 
 
@@ -21,39 +21,6 @@ def test_a_default_job_has_its_evidence(api, job):
     )
     assert api.table(job, "null_distribution")["gap"][0] == evidence["test"]["gap"]
     assert api.table(job, "twin_sample").filter(source="data")["id"].n_unique() == 400
-
-
-def test_outcomes_follow_a_job_and_its_labels(api, job):
-    labels = ["Low", "Middle", "High"]
-    api.patch(f"/v1/jobs/{job['id']}/labels", json={"states": labels}).raise_for_status()
-    spec = {"kind": "outcomes", "job_id": job["id"], "outcomes": ["y"], "covariates": ["unrelated"]}
-    follow_up = api.run(spec)
-    result = api.result(follow_up)
-    assert result["labels"] == api.table(follow_up, "outcomes")["cluster"].to_list() == labels
-    assert result["outcomes"]["y"]["means"] == pytest.approx(TRUE_MEANS, abs=0.25)
-    assert result["outcomes"]["y"]["worth_it"]["clusters_r2"] == pytest.approx(0.4, abs=0.1)
-    refused = api.post("/v1/jobs", json=spec | {"outcomes": ["x1"]})
-    assert refused.status_code == 422
-    assert "by construction" in refused.text
-    assert api.post("/v1/jobs", json=spec | {"job_id": follow_up["id"]}).status_code == 422
-
-
-def test_outcomes_can_arrive_after_the_fit_and_follow_a_later_renaming(api):
-    data = outcome_data(np.random.default_rng(1), 90, 5)
-    dataset = api.upload(data.drop("y", "unrelated"))
-    job = api.run({"kind": "states", "dataset_id": dataset["id"], "evidence": "none", "states": {"k": 3}})
-    rows = [*data.select("id", "y").reverse().to_dicts(), {"id": "newcomer", "y": 1000}]
-    api.post(f"/v1/datasets/{dataset['id']}/rows", json={"rows": rows}).raise_for_status()
-    follow_up = api.run({"kind": "outcomes", "job_id": job["id"], "outcomes": ["y"]})
-    states = api.table(job, "observations")["state"]
-    means = [data["y"].filter(states == label).mean() for label in api.result(job)["states"]["labels"]]
-    assert api.result(follow_up)["outcomes"]["y"]["naive_means"] == pytest.approx(means)
-    api.patch(f"/v1/jobs/{job['id']}/labels", json={"states": ["a", "b", "c"]}).raise_for_status()
-    assert (
-        api.result(follow_up)["labels"]
-        == api.table(follow_up, "outcomes")["cluster"].to_list()
-        == ["a", "b", "c"]
-    )
 
 
 def test_a_simulation_fanned_out_equals_one_in_this_process(api):

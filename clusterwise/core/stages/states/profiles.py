@@ -51,7 +51,12 @@ def profiles(states: States) -> tuple[pl.DataFrame, list[Separation]]:
     if prepared.preparation.medians:  # a filled cell is no answer
         scores = np.where(np.isnan(prepared.raw), np.nan, scores)
     scaled = moments(scores, prepared.weights, states.labels, k)
-    figures = {"n": raw.count, **_summary(raw, ""), **_summary(scaled, "z_"), "medoid": medoid_rows}
+    figures = {
+        "n": raw.count,
+        **_summary(states, prepared.raw, raw, ""),
+        **_summary(states, scores, scaled, "z_"),
+        "medoid": medoid_rows,
+    }
     blocks, names, separation = [], [], []
     categories: list[str | None] = []
     for j, variable in enumerate(prepared.sample.variables):
@@ -88,12 +93,35 @@ def profiles(states: States) -> tuple[pl.DataFrame, list[Separation]]:
     return frame, sorted(separation, key=lambda entry: -(entry.effect or 0))
 
 
-def _summary(found: Moments, prefix: str) -> dict[str, Array]:
+def _summary(states: States, values: Array, found: Moments, prefix: str) -> dict[str, Array]:
     """The 95% intervals take the memberships as known."""
     sd = found.sd
-    margin = stdtrit(found.count - 1, 0.975) * sd / np.sqrt(found.effective_count)
+    if states.prepared.persons is None:
+        margin = stdtrit(found.effective_count - 1, 0.975) * sd / np.sqrt(found.effective_count)
+    else:
+        margin = _margins_by_person(states, values, found)
     figures = {"mean": found.mean, "sd": sd, "ci_low": found.mean - margin, "ci_high": found.mean + margin}
     return {prefix + name: values for name, values in figures.items()}
+
+
+def _margins_by_person(states: States, values: Array, found: Moments) -> Array:
+    """A person's rows are alike, so the sandwich estimate sums them before it squares."""
+    prepared, k, rows = states.prepared, len(found.mean), np.flatnonzero(states.labels >= 0)
+    assert prepared.persons is not None
+    labels, weights = states.labels[rows], prepared.weights[rows]
+    stays, stay_of_row = np.unique(prepared.persons[rows] * k + labels, return_inverse=True)
+
+    def squares(of_rows: Array) -> Array:
+        return np.bincount(stays % k, np.bincount(stay_of_row, of_rows) ** 2, k)
+
+    margins = np.empty(found.mean.shape)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for j, (means, totals) in enumerate(zip(found.mean.T, found.weight.T, strict=True)):
+            residuals = values[rows, j] - means[labels]
+            people = totals**2 / squares(weights * ~np.isnan(residuals))
+            variances = squares(weights * np.nan_to_num(residuals)) * people / (people - 1) / totals**2
+            margins[:, j] = np.where(people > 1.5, stdtrit(people - 1, 0.975) * np.sqrt(variances), np.nan)
+    return margins
 
 
 def _category_totals(states: States, variable: int, n_categories: int) -> Array:

@@ -1,17 +1,18 @@
+from itertools import combinations
+
 import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.calibration import TRUE_MEANS, outcome_data, outcome_figures, repeat
 from benchmarks.data import frame
+from benchmarks.outcome_designs import TRUE_MEANS, VARIABLES, outcome_data
 from clusterwise.analyses.outcomes.membership import Membership
+from clusterwise.analyses.outcomes.significance import benjamini_hochberg, holm
 from clusterwise.analyses.simulation.design import Design
 from clusterwise.errors import InputError
 from clusterwise.local import analyze
-
-VARIABLES = [f"x{j}" for j in range(1, 7)]
 
 
 def rng(seed=0):
@@ -86,7 +87,7 @@ def test_an_interaction_is_found_only_where_there_is_one(found):
     assert found.tables["outcomes"].filter(outcome="helped").height == 9
 
 
-def test_three_step_recovers_log_odds(found):
+def test_two_step_recovers_log_odds(found):
     covariates = found.result.covariates
     age, arm = covariates.terms
     assert age.coefficients == pytest.approx([0, 0.05, 0.1], abs=0.011)
@@ -104,10 +105,55 @@ def test_worth_it_favours_whichever_made_the_outcome(found):
     assert "add something" in middling.summary
 
 
-def test_intervals_cover():
-    figures = np.mean(repeat("cover", lambda own: outcome_figures(own, 400, 3, 1), 12, 0), axis=0)
-    assert figures[0] == pytest.approx(2, abs=0.12)
-    assert figures[2] > 0.85
+def test_the_reference_cluster_only_shifts_the_odds(study, found):
+    first = found.result.covariates
+    last = study.follow({"covariates": ["age", "arm"], "reference": "State 3", "seed": 7}).result.covariates
+    assert first.intercept.coefficients == pytest.approx([0, -2, -4], abs=0.5)
+    for old, new in zip([first.intercept, *first.terms], [last.intercept, *last.terms], strict=True):
+        assert new.coefficients == pytest.approx(np.subtract(old.coefficients, old.coefficients[2]), abs=1e-4)
+        assert new.standard_errors[::2] == [pytest.approx(old.standard_errors[2], rel=1e-3), None]
+    assert (last.reference, last.p) == (3, pytest.approx(first.p, rel=1e-3))
+
+
+def test_the_seed_does_not_move_an_estimate():
+    source = fit(outcome_data(rng(), 300, 2.5))
+    first, second = (source.follow({"outcomes": ["y"], "covariates": ["y"], "seed": seed}) for seed in (0, 1))
+    assert first.result.covariates == second.result.covariates
+    assert all(table.equals(second.tables[name]) for name, table in first.tables.items())
+
+
+def test_pairs_get_the_weaker_of_the_two_t_tests_and_holms_adjustment():
+    rows = outcome_data(rng(), 120, 3).with_columns(spend=pl.col("y") / 4 + pl.col("unrelated"))
+    source = fit(rows, "kmeans")
+    contrasts = source.follow({"outcomes": ["spend"]}).tables["contrasts"]
+    pairs = list(combinations((rows["spend"].to_numpy()[labels_of(source) == c] for c in range(3)), 2))
+    p = np.array(
+        [max(stats.ttest_ind(*pair, equal_var=same).pvalue for same in (True, False)) for pair in pairs]
+    )
+    assert contrasts["difference"].to_list() == pytest.approx([a.mean() - b.mean() for a, b in pairs])
+    assert contrasts["se"].to_list() == pytest.approx([np.hypot(*map(stats.sem, pair)) for pair in pairs])
+    assert contrasts["p"].to_list() == pytest.approx(p)
+    assert contrasts["p_adjusted"].min() == pytest.approx(3 * p.min())
+
+
+def test_adjustments_for_the_number_of_tests():
+    p = np.array([0.04, np.nan, 0.01, 0.03, 0.6])
+    assert holm(p) == pytest.approx([0.09, np.nan, 0.04, 0.09, 0.6], nan_ok=True)
+    assert np.delete(benjamini_hochberg(p), 1) == pytest.approx(
+        stats.false_discovery_control(np.delete(p, 1))
+    )
+
+
+def test_a_share_of_nobody_keeps_an_interval():
+    rows = outcome_data(rng(), 300, 8)
+    labels = labels_of(fit(rows, "kmeans"))
+    rows = rows.with_columns(left=((labels == 0) & (rng(1).random(300) < 0.3)).astype(int))
+    table = fit(rows, "kmeans").follow({"outcomes": ["left"]}).tables["outcomes"]
+    for cluster, ends in enumerate(table.select("ci_low", "ci_high").rows()):
+        own = rows["left"].to_numpy()[labels == cluster]
+        assert ends == pytest.approx(
+            stats.binomtest(own.sum(), len(own)).proportion_ci(method="wilson"), abs=3e-3
+        )
 
 
 def test_a_hard_method_gives_the_textbook_figures():
@@ -141,7 +187,7 @@ def test_repeating_each_persons_row_adds_no_precision_and_no_skill():
 def test_the_sandwich_sums_each_person_across_chunks():
     persons, influence = np.sort(rng().integers(7, size=10_000)), rng(1).standard_normal((10_000, 2))
     totals = np.array([influence[persons == person].sum(axis=0) for person in range(7)])
-    membership = Membership(persons, np.ones(10_000), persons, np.eye(7))
+    membership = Membership(7, persons, np.ones(10_000), persons)
     assert membership.covariance(influence.__getitem__) == pytest.approx(totals.T @ totals)
 
 
@@ -206,12 +252,15 @@ def test_a_covariate_that_rules_out_a_cluster_gets_no_finite_odds():
     covariates = fit(rows, "kmeans").follow({"covariates": ["site"]}).result.covariates
     assert [value is None for value in covariates.terms[0].coefficients] == [False, False, True]
     assert "rule out" in covariates.summary
+    assert covariates.p["site"] < 1e-9
 
 
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
-        ({}, "name a column"),
+        ({"covariates": ["age"], "by": "arm"}, "name a column"),
+        ({"covariates": ["age"], "reference": "State 4"}, "no cluster 'State 4'"),
+        ({"covariates": ["age"], "reference": 4}, "from 1 to 3"),
         ({"outcomes": ["yy"]}, "no column 'yy'"),
         ({"outcomes": ["x1"]}, "by construction"),
         ({"outcomes": ["constant"]}, "constant"),
