@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from pathlib import PurePosixPath
 
-from clusterwise.errors import InputError
+from clusterwise.errors import InputError, Mend, MendAction
 from clusterwise.intake.options import ReadLimits, ReadOptions
 
 _ZIP, _GZIP = b"PK\x03\x04", b"\x1f\x8b"
@@ -71,7 +71,9 @@ def _member(archive: zipfile.ZipFile, wanted: str | None) -> str:
     names = [name for name in names if PurePosixPath(name).suffix.lower() in _DATA_ENDINGS] or names
     if len(names) != 1:
         listed = ", ".join(names[:20]) or "nothing"
-        raise InputError(f"The archive holds {listed}. Name the file to read in `sheet`.", "sheet")
+        choices = [MendAction(f"Read {name}", "upload", {"sheet": name}) for name in names[:20]]
+        mend = Mend(f"The archive holds {listed}.", choices)
+        raise InputError(f"{mend.cause} Name the file to read in `sheet`.", "sheet", mend)
     return names[0]
 
 

@@ -1,6 +1,5 @@
 """Decides how each column is read, from its cells and from what was declared."""
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -8,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from clusterwise.core.numerics.threads import thread_count
 from clusterwise.errors import InputError
 from clusterwise.intake import dates, levels, roles
 from clusterwise.intake.contents import Contents, survey, tally
@@ -94,7 +94,7 @@ class _Describer:
     def _for_each(self, work: Callable[[str], Any]) -> Iterable[Any]:
         if self.cells.height < _PARALLEL_ROWS:
             return [work(name) for name in self.series]
-        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        with ThreadPoolExecutor(min(8, thread_count())) as pool:
             return list(pool.map(work, self.series))
 
     def _bare_reading(self, name: str) -> Reading:

@@ -29,8 +29,12 @@ def _listed(value: Any) -> Any:
     )
 
 
-Words = Annotated[list[str], BeforeValidator(_words), Field(max_length=1000)]
-Values = Annotated[list[str], BeforeValidator(_listed), Field(max_length=1000)]
+Words = Annotated[
+    list[str], Field(max_length=1000), BeforeValidator(_words, json_schema_input_type=list[str | float])
+]
+Values = Annotated[
+    list[str], Field(max_length=1000), BeforeValidator(_listed, json_schema_input_type=list[str | float])
+]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import fastexcel
 import polars as pl
 
-from clusterwise.errors import InputError
+from clusterwise.errors import InputError, Mend, MendAction
 from clusterwise.intake.layout import HEAD_ROWS, find_layout
 from clusterwise.intake.options import ReadLimits, ReadOptions, Source
 from clusterwise.intake.sheets import finish
@@ -45,7 +45,9 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> fastexcel.
             n.casefold(): n for n in names
         }
         if wanted.casefold() not in known:
-            raise InputError(f"There is no sheet {wanted!r}. There are: {', '.join(names[:20])}.", "sheet")
+            choices = [MendAction(f"Read {name}", "upload", {"sheet": name}) for name in names[:20]]
+            mend = Mend(f"There is no sheet {wanted!r}.", choices)
+            raise InputError(f"{mend.cause} There are: {', '.join(names[:20])}.", "sheet", mend)
         return _load(book, known[wanted.casefold()])
     sheets = [_load(book, name) for name in names]
     sheets = [sheet for sheet in sheets if sheet.visible == "visible"] or sheets

@@ -55,13 +55,14 @@ def get(connection: Connection, model_id: str) -> Row[Any]:
 
 
 @lru_cache(maxsize=128)
-def _parsed(model_id: str, revision: int | None) -> Model:
+def _parsed(model_id: str, revision: int | None) -> tuple[Model, str]:
     with database().read() as connection:
-        return parse(get(connection, model_id).document)
+        document = get(connection, model_id).document
+    return parse(document), document
 
 
-def load(model_id: str) -> Model:
-    """The model as it stands now. It opens its own connections, so call it outside a transaction."""
+def load(model_id: str) -> tuple[Model, str]:
+    """The model as it stands now, and its JSON. It opens its own connections, so call it outside a transaction."""
     with database().read() as connection:
         revision = connection.scalar(_REVISION, {"id": model_id})
     return _parsed(model_id, revision)

@@ -6,7 +6,7 @@ import hmac
 import secrets
 from typing import Annotated, get_args
 
-from fastapi import Query, Request
+from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import Connection
 
@@ -91,7 +91,7 @@ def revoke_hook_token(dataset_id: str) -> None:
         datasets.update(connection, dataset_id, hook_token=None)
 
 
-@router.post("/datasets/{dataset_id}/hooks/{platform}", openapi_extra=_BODY)
+@router.post("/datasets/{dataset_id}/hooks/{platform}", response_model=Posted, openapi_extra=_BODY)
 @Access(publishable=True, takes_any_query=True, authenticate=_authenticate)
 async def receive_response(
     dataset_id: str,
@@ -101,7 +101,7 @@ async def receive_response(
     once: Once,
     model_id: ModelName = None,
     token: Annotated[str | None, Query(description="The hook token, where no header can be set.")] = None,
-) -> Posted:
+) -> Posted | Response:
     """Store one response in the platform's own form. Sending it again updates the same row."""
     secret = getattr(request.state, "signed_with", None)
     # A signature can only be checked once the body is in, so a stranger's is held to the smallest limit.
@@ -111,7 +111,7 @@ async def receive_response(
         if not hmac.compare_digest(signature, typeform_signature(secret, body).encode()):
             raise unauthorized(_REFUSAL)
 
-    def store() -> Posted:
+    def store() -> Posted | Response:
         response = response_of(platform, parse_json(body))
         if response is None:
             return Posted()

@@ -20,6 +20,7 @@ from service.http.proxies import public_path
 from service.http.routing import Caller, Cursor, Limit, Once, Page, Renaming, Search, api_router
 from service.isolated import exports
 from service.isolated.isolation import isolated
+from service.isolated.scoring import with_assignments
 from service.isolated.tables import TABLE_RESPONSES, Include, TableView
 from service.routes.respondents import Respondents, records_in
 
@@ -101,16 +102,16 @@ def delete_model(model_id: str) -> None:
         models.delete(connection, model_id)
 
 
-@router.post("/models/{model_id}/assign")
+@router.post("/models/{model_id}/assign", response_model=Assignments)
 @Access(reads=True, publishable=True)
-def assign_rows(model_id: str, body: Respondents, caller: Caller) -> Assignments:
+def assign_rows(model_id: str, body: Respondents, caller: Caller) -> Response:
     """An outcome for each row, in order. Nothing is stored."""
     records, named = records_in(body)
     if named:
         with database().read() as connection:
             if require_model(connection, caller, named) != model_id:
                 raise InputError("The body names another model than the path does.", "model_id")
-    return Assignments(assignments=models.load(model_id).assign(records))
+    return with_assignments(Assignments(assignments=[]), model_id, records)
 
 
 @router.get("/models/{model_id}/scores/{dataset_id}", responses=TABLE_RESPONSES)

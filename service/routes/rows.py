@@ -12,13 +12,14 @@ from clusterwise.core.stages.trajectories.model import TrajectoryAssignment
 from clusterwise.errors import ClusterwiseError, ConflictError, InputError
 from clusterwise.intake.posting import Post
 from clusterwise.intake.snapshot import Snapshot
-from clusterwise.store import datasets, datasets_rows, models
+from clusterwise.store import datasets, datasets_rows
 from clusterwise.store.database import database
 from clusterwise.types import Record
 from service.background import indexing
 from service.http.access import Access, Credentials, require_model
 from service.http.routing import Caller, Idempotency, Once, api_router
 from service.isolated.isolation import isolated
+from service.isolated.scoring import with_assignments
 from service.isolated.tables import TABLE_RESPONSES, TableView, View
 from service.routes.datasets import Version, read_limits
 from service.routes.respondents import Respondents, records_in
@@ -47,13 +48,18 @@ class Posted(Record):
 
 def post_records(
     dataset_id: str, post: Post, model_id: str | None, caller: Credentials, once: Idempotency, body: bytes
-) -> Posted:
+) -> Posted | Response:
     """Stores first, and answers with success whatever becomes of the scoring: a platform would stop posting."""
     posted = Posted(**_stored(dataset_id, post, once, body))
     if post.is_public:
         posted.version = posted.n_rows = None
     try:
-        posted.assignments = _scored(dataset_id, post, model_id, caller) if model_id else None
+        if model_id:
+            with database().read() as connection:
+                model_id = require_model(connection, caller, model_id)
+            return with_assignments(
+                posted, model_id, post.records, indexing.ledger(dataset_id).columns_of(post)
+            )
     except ClusterwiseError as error:
         posted.scoring_error = error.message
     except HTTPException as error:
@@ -76,15 +82,7 @@ def _stored(dataset_id: str, post: Post, once: Idempotency, body: bytes) -> data
     raise ConflictError("The dataset keeps changing under this request. Nothing was stored; send it again.")
 
 
-def _scored(
-    dataset_id: str, post: Post, reference: str, caller: Credentials
-) -> list[TrajectoryAssignment] | list[Assignment]:
-    with database().read() as connection:
-        model_id = require_model(connection, caller, reference)
-    return models.load(model_id).assign(post.records, indexing.ledger(dataset_id).columns_of(post))
-
-
-@router.post("/datasets/{dataset_id}/rows")
+@router.post("/datasets/{dataset_id}/rows", response_model=Posted)
 @Access(publishable=True)
 def post_rows(
     dataset_id: str,
@@ -92,7 +90,7 @@ def post_rows(
     caller: Caller,
     once: Once,
     model_id: ModelName = None,
-) -> Posted:
+) -> Posted | Response:
     """Add rows, or update them by key: the id, with the time where the dataset has one.
 
     An update changes only the cells that it names. The rows are durable when the call answers.

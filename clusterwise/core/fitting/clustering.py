@@ -16,7 +16,7 @@ from clusterwise.core.numerics.moments import moments
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.rules import NOISE, NearestRule, Prediction, Rule
 from clusterwise.core.space import Space
-from clusterwise.errors import FitError, InputError
+from clusterwise.errors import FitError, InputError, Mend, set_option
 from clusterwise.types import Array
 
 NOISE_LABEL = "Noise"
@@ -219,9 +219,10 @@ def _no_candidate(problem: Problem, trials: list[Trial]) -> FitError:
     labels = too_small.fit.labels
     smallest = cluster_totals(labels, space.weights, too_small.candidate.k or 1).argmin()
     odd = f"is {problem.named(labels == smallest)}" if (labels == smallest).any() else "is empty"
-    mend = "Check those and leave them out with where, or lower min_share, or give k."
+    allow = set_option("Allow small clusters", f"{method.stage}.min_share", 0)
     return FitError(
         f"Every k leaves a cluster under min_share ({method.min_share:.1%}). At k = {too_small.candidate.k} the "
-        f"smallest {odd}. {mend}",
+        f"smallest {odd}. Check those and leave them out with where, or lower min_share, or give k.",
         "min_share",
+        Mend(f"Every solution has a cluster under {method.min_share:.0%}. One such {odd}.", [allow]),
     )

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from clusterwise.core.prepare import mends
 from clusterwise.core.prepare.basis import MAX_CATEGORIES, default_basis
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.variables import Item, TableCells, Variable, as_two_valued, without_non_answers
-from clusterwise.errors import InputError
+from clusterwise.errors import InputError, Mend
 from clusterwise.table.table import Column, Purpose, Table
 from clusterwise.types import Array
 
@@ -77,6 +78,7 @@ def with_defaults(table: Table, data: DataOptions, needs: Needs) -> DataOptions:
             f"{needs.name} cannot use rows with missing cells. Set missing to drop or median, or use lpa, lca "
             "or the gower distance.",
             "data.missing",
+            mends.missing_cells("This method cannot use rows with empty cells."),
         )
     defaults = {
         "variables": list(
@@ -90,6 +92,10 @@ def with_defaults(table: Table, data: DataOptions, needs: Needs) -> DataOptions:
             "No column holds answers that this method can use. Name the columns in data.variables, correct "
             "their types with PATCH, or use lca or the gower distance for categories.",
             "data.variables",
+            Mend(
+                "No column holds answers that this method can use.",
+                mends.other_method(data, needs.takes_categories),
+            ),
         )
     return data.model_copy(update=defaults)
 
@@ -117,7 +123,7 @@ def _define(table: Table, data: DataOptions, needs: Needs, name: str, kept: Arra
     if name in data.reverse:
         column = _numeric_column(table, name, "data.reverse")
     if column.type not in ("number", "ordinal") and column.n_valid:
-        return _nominal(table, needs, column, kept)
+        return _nominal(table, data, needs, column, kept)
     variable = Variable(name=name, items=[_item(table, data, column, [column])])
     if needs.numbers_as_categories is not None and name not in needs.numbers_as_categories:
         return variable
@@ -126,14 +132,14 @@ def _define(table: Table, data: DataOptions, needs: Needs, name: str, kept: Arra
     looks_categorical = len(codes) <= MAX_VALUES_TAKEN_AS_CATEGORIES and (codes == codes.round()).all()
     if not len(codes) or not (needs.numbers_as_categories or column.type == "ordinal" or looks_categorical):
         return variable
-    _check_category_count(name, len(codes))
+    _check_category_count(data, name, len(codes))
     pivot = variable.items[0].reversed_from
     word_of = dict(zip(column.codes or [], column.levels or [], strict=False))
     words = [word_of.get(given, f"{given:.15g}") for given in (codes if pivot is None else pivot - codes)]
     return variable.model_copy(update={"categories": words, "codes": codes.tolist()})
 
 
-def _nominal(table: Table, needs: Needs, column: Column, kept: Array) -> Variable:
+def _nominal(table: Table, data: DataOptions, needs: Needs, column: Column, kept: Array) -> Variable:
     if not needs.takes_categories and (two_valued := as_two_valued(column)):
         return Variable(name=column.name, items=[Item(column=two_valued)])
     battery = next((q for q in table.questions if column.name in q.columns), None)
@@ -143,19 +149,21 @@ def _nominal(table: Table, needs: Needs, column: Column, kept: Array) -> Variabl
             "categories, use lca, or pam or a linkage with the gower distance. If its words have an order, "
             f"PATCH {f'the question {battery.name!r}' if battery else 'it'} to an ordinal with its levels.",
             "data.variables",
+            mends.not_numbers(data, needs.takes_categories, column),
         )
     # Those who decline a whole battery would otherwise be its clearest segment.
     reading = without_non_answers(column) if battery else column.reading()
     categories = reading.texts(table.cells[column.name]).filter(kept).drop_nulls().unique().sort().to_list()
-    _check_category_count(column.name, len(categories))
+    _check_category_count(data, column.name, len(categories))
     return Variable(name=column.name, items=[Item(column=reading)], categories=categories or None)
 
 
-def _check_category_count(name: str, count: int) -> None:
+def _check_category_count(data: DataOptions, name: str, count: int) -> None:
     if count > MAX_CATEGORIES:
         raise InputError(
             f"{name!r} has {count:,} categories, and a variable can have {MAX_CATEGORIES}. Leave it out.",
             "data.variables",
+            Mend(f"{name!r} has too many different answers to cluster on.", mends.without(data, name)),
         )
 
 

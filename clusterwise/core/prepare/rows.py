@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from clusterwise.core.prepare.mends import UNWEIGHTED
 from clusterwise.core.prepare.options import Cell, Condition, DataOptions
-from clusterwise.errors import InputError
+from clusterwise.errors import InputError, Mend, set_option
 from clusterwise.table.table import Table
 from clusterwise.types import Array
 
@@ -39,9 +40,10 @@ class Rows:
     def decisions(self) -> list[str]:
         return [f"Left out {counted(count, 'row')}: {reason}." for reason, count in self.counts().items()]
 
-    def require_some(self) -> None:
+    def require_some(self, mend: Mend | None = None) -> None:
         if not self.kept.any():
-            raise InputError(" ".join(["No row is left to cluster.", *self.decisions()]), "data")
+            message = " ".join(["No row is left to cluster.", *self.decisions()])
+            raise InputError(message, "data", mend)
 
 
 def counted(count: int, noun: str) -> str:
@@ -60,6 +62,9 @@ def select_rows(table: Table, data: DataOptions) -> Rows:
     if data.where:
         passing = [_passes(table, name, wanted) for name, wanted in data.where.items()]
         rows.exclude(~np.logical_and.reduce(passing), "filtered out by where")
+        rows.require_some(
+            Mend("No row passes the filter.", [set_option("Remove the filter", "data.where", None)])
+        )
     if data.weight:
         rows.weights = _weights(table, data.weight, rows.kept)
         rows.exclude(np.isnan(rows.weights), "no weight")
@@ -70,12 +75,17 @@ def select_rows(table: Table, data: DataOptions) -> Rows:
 
 def _weights(table: Table, name: str, kept: Array) -> Array:
     if table.column(name, "data.weight").type != "number":
-        raise InputError(f"The weight column {name!r} must hold numbers.", "data.weight")
+        raise InputError(
+            f"The weight column {name!r} must hold numbers.",
+            "data.weight",
+            Mend(f"{name!r} holds no weights, as it is not numbers.", [UNWEIGHTED]),
+        )
     weights = table.numbers(name)
     if (bad := kept & ((weights < 0) | np.isinf(weights))).any():
         raise InputError(
             f"The weight {name!r} is negative or infinite in {row_numbers(bad)}. Weights must be 0 or more.",
             "data.weight",
+            Mend(f"The weight {name!r} is negative or infinite in {row_numbers(bad)}.", [UNWEIGHTED]),
         )
     return weights
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clusterwise.core.prepare import mends
 from clusterwise.core.prepare.choices import Needs, define_variables, with_defaults
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.rows import Rows, row_numbers, select_rows
@@ -96,6 +97,7 @@ def _exclude_missing(columns: dict[str, Array], rows: Rows, data: DataOptions) -
                     f"{name!r} is missing in {row_numbers(missing)}. Fill those cells, or set missing to drop, "
                     "median or available.",
                     "data.missing",
+                    mends.missing_cells(f"{name!r} is empty in {row_numbers(missing)}."),
                 )
     if data.missing == "drop":
         rows.exclude(np.logical_or.reduce(list(gaps.values())), "missing values")

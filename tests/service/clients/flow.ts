@@ -31,7 +31,7 @@ const rows = Array.from({ length: 90 }, (_, i) => ({
   spend: 10 * (i % 3) + Math.sin(3 * i),
 }));
 const { id: dataset_id } = await ok(api.POST("/v1/datasets", { body: { rows }, params: { query: { name: "TypeScript" } } }));
-await ok(api.PATCH("/v1/datasets/{dataset_id}", { params: { path: { dataset_id } }, body: { columns: { a: { missing_values: ["99"] } } } }));
+await ok(api.PATCH("/v1/datasets/{dataset_id}", { params: { path: { dataset_id } }, body: { columns: { a: { missing_values: [99] } } } }));
 
 const data = { variables: ["a", "b"] };
 const fit = await run({ kind: "states", dataset_id, data, states: { k: 3 }, evidence: "none" });
