@@ -40,6 +40,10 @@ CASES = {
         {"states": KMEANS},
     ),
     "an option out of range": (PEOPLE, {"states": {"method": "kmeans", "k": 3, "starts": 0}}),
+    "times of their own": (
+        MOODS.with_columns(week=pl.int_range(48)),
+        SEQUENCES | {"data": {"state": "mood"}},
+    ),
     "a misspelt option": (PEOPLE, {"states": KMEANS, "data": {"varables": ["x1"]}}),
 }
 

@@ -76,12 +76,17 @@ def test_a_small_file_of_many_rows_is_not_unpacked_in_the_gateway(gateway):
 
 
 def test_empty_rows_for_a_wide_model_are_not_scored_in_the_gateway(gateway):
+    def cpu_seconds():
+        own, *others = (sum(process.cpu_times()[:2]) for process in gateway.family())
+        return np.array([own, sum(others)])
+
     centres = [{f"v{j}": level for j in range(1000)} for level in (0, 9)]
-    with staying_small(gateway) as api:
-        model = api.post("/v1/models", json={"centres": centres}).json()["id"]
-        rows = [{}] * 9999 + [centres[1]]
-        scored = api.post(f"/v1/models/{model}/assign", json=rows).json()["assignments"]
-    assert (len(scored), scored[-1]["state"], scored[0]["state"]) == (10_000, "State 2", None)
+    with gateway.api() as api:
+        model, before = api.post("/v1/models", json={"centres": centres}).json()["id"], cpu_seconds()
+        scored = api.post(f"/v1/models/{model}/assign", json=[{}] * 999 + [centres[1]]).json()["assignments"]
+    own, others = cpu_seconds() - before
+    assert own < others / 2
+    assert (len(scored), scored[-1]["state"], scored[0]["state"]) == (1000, "State 2", None)
 
 
 def test_slow_uploads_and_stuck_files_stall_neither_another_workspace_nor_sigterm(gateway):

@@ -10,7 +10,7 @@ from clusterwise.core.panel.gaps import EMPTY, by_visit
 from clusterwise.core.panel.times import ordered_times, some_of
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.rows import Rows, counted, row_numbers
-from clusterwise.errors import InputError, LimitError
+from clusterwise.errors import InputError, LimitError, Mend, set_option
 from clusterwise.table.table import Table
 from clusterwise.types import Array
 
@@ -106,6 +106,14 @@ def long_times(table: Table, data: DataOptions, rows: Rows, codes: Array) -> Per
             f"People share few of the {len(times):,} times in {data.time!r}, so their sequences would be "
             f"mostly gaps. {_OWN_VISITS}",
             "data.gaps",
+            Mend(
+                f"People share few of the times in {data.time!r}.",
+                [
+                    set_option(
+                        "Line people up by their own first, second and later rows", "data.gaps", "close"
+                    )
+                ],
+            ),
         )
     cells = empty_cells(len(ids), int(position.max(initial=0)) + 1)
     cells[person, position] = codes
