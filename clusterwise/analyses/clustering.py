@@ -2,6 +2,7 @@
 
 from typing import Literal, Self
 
+import polars as pl
 from pydantic import model_validator
 
 from clusterwise.analyses.base import Inputs, Limits, Part, Spec
@@ -13,6 +14,7 @@ from clusterwise.core.methods.catalogue import LpaByDefault, StatesOptions, Traj
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.options import DataOptions
+from clusterwise.core.prepare.waves import with_state_columns
 from clusterwise.errors import InputError, NotFoundError
 from clusterwise.report.methods_text import stage_sentences
 from clusterwise.report.outline import Finding, Section
@@ -30,9 +32,10 @@ class DatasetSpec(Spec):
 
     @staticmethod
     def table(inputs: Inputs) -> Table:
-        if inputs.table is None or not inputs.table.n_rows:
-            raise InputError("The dataset has no rows yet.", "dataset_id")
-        return inputs.table
+        table = inputs.table or Table(pl.DataFrame(), [])
+        if not table.n_rows:
+            raise InputError(table.lack_of_rows, "dataset_id")
+        return table
 
 
 class ClusteringSpec(DatasetSpec):
@@ -100,9 +103,11 @@ class TrajectoriesSpec(ClusteringSpec):
         return self
 
     def resolve(self, inputs: Inputs, limits: Limits) -> Self:
-        needs_states = self.trajectories.reads == "states" and not self.data.has_states
+        table, reads_states = self.table(inputs), self.trajectories.reads == "states"
+        data = with_state_columns(table, self.data) if reads_states and not self.states else self.data
+        needs_states = reads_states and not data.has_states
         states = self.states or (Lpa() if needs_states else None)
-        data = resolve_data(self.table(inputs), self.data, states, self.trajectories, limits.memory_bytes)
+        data = resolve_data(table, data, states, self.trajectories, limits.memory_bytes)
         return self.model_copy(update={"data": data, "states": states})
 
     def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:

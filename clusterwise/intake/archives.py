@@ -8,6 +8,7 @@ import zlib
 from pathlib import PurePosixPath
 
 from clusterwise.errors import InputError, Mend, MendAction
+from clusterwise.intake.foreign import refuse_foreign_archive
 from clusterwise.intake.options import ReadLimits, ReadOptions
 
 _ZIP, _GZIP = b"PK\x03\x04", b"\x1f\x8b"
@@ -35,10 +36,11 @@ def unpack(
     try:
         for _ in range(_MAX_LAYERS):
             if content.startswith(_GZIP):
-                content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.max_bytes + 1)
+                content = _gunzipped(content, limits)
                 filename = filename.removesuffix(".gz")
             elif content.startswith(_ZIP):
                 archive = zipfile.ZipFile(io.BytesIO(content))
+                refuse_foreign_archive(archive.namelist(), content[:100])
                 if _holds_workbook(archive):
                     limits.check_bytes(sum(member.file_size for member in archive.infolist()))
                     return content, filename, options
@@ -57,6 +59,14 @@ def unpack(
 def is_workbook(unpacked: bytes) -> bool:
     """The only zip files that `unpack` leaves whole are workbooks."""
     return unpacked.startswith(_ZIP)
+
+
+def _gunzipped(content: bytes, limits: ReadLimits) -> bytes:
+    """In pieces, as one `read` would first set aside memory for the whole limit."""
+    file, unpacked = gzip.GzipFile(fileobj=io.BytesIO(content)), io.BytesIO()
+    while piece := file.read(2**20):
+        limits.check_bytes(unpacked.tell() + unpacked.write(piece))
+    return unpacked.getvalue()
 
 
 def _holds_workbook(archive: zipfile.ZipFile) -> bool:

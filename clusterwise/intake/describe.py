@@ -301,7 +301,7 @@ class _Describer:
             return "either", None
         if shown or example is None:
             return ("," if "," in shown else "."), None
-        if "." in example and not (self.declared.dots_may_group and "," in self.marks):
+        if "." in example and not (self.declared.dots_may_group and self._may_use_commas):
             return ".", None
         if len(self.marks) == 1:
             mark: DecimalMark = "," if "," in self.marks else "."
@@ -314,6 +314,10 @@ class _Describer:
             f"Column {name!r} holds numbers like {example}, where the mark may set off decimals or thousands. "
             'Give the decimal mark as `decimal` ("." or ",").'
         )
+
+    @property
+    def _may_use_commas(self) -> bool:
+        return "," in self.marks or not (self.marks or self.declared.reads_columns_alone)
 
     def _date_formats(self, name: str, contents: Contents) -> tuple[list[str], str | None]:
         given = self.declared.of(name).date_order or self.declared.table.date_order

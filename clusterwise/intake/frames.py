@@ -48,6 +48,8 @@ def _flat(cells: pl.Series) -> list[pl.Series]:
 
 def _plain(cells: pl.Series) -> pl.Series:
     dtype = cells.dtype
+    if dtype == pl.Float32:
+        cells = cells.cast(pl.String)  # so that 99.9 does not become 99.900002
     if dtype.is_float():
         return cells.cast(pl.Float64).fill_nan(None)
     if isinstance(dtype, pl.Datetime):

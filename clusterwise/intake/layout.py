@@ -81,7 +81,7 @@ def _header_index(rows: Rows) -> int:
         filled = _filled(row)
         if filled == 0:
             continue
-        below = rows[at + 1 : at + 12]
+        below = rows[at + 1 : at + 40]
         if fullest == 1:
             if len(below) > 2 and not any(below[0]) and any(below[1]) and not _n_numbers(below[1]):
                 continue
@@ -98,15 +98,28 @@ def _header_index(rows: Rows) -> int:
 
 
 def _is_above_header(row: list[str], below: Rows, fullest: int) -> bool:
-    for gap, other in enumerate(below):
+    for gap, other in enumerate(below[:11]):
         words = [cell for cell in other if cell]
         if len(words) > _filled(row) and len(set(words)) == len(words) and not _n_numbers(words):
             set_apart = not all(map(any, below[:gap]))
-            numbers_follow = any(map(_n_numbers, below[gap + 1 :]))
-            return set_apart or numbers_follow or 2 * _filled(row) <= fullest
+            numbers_follow = any(map(_n_numbers, below[gap + 1 : 11]))
+            return (
+                set_apart or numbers_follow or 2 * _filled(row) <= fullest or _heads(other, below[gap + 1 :])
+            )
         if len(words) == fullest:
             return 2 * _extent(row) <= fullest and not all(map(any, below[:gap]))
     return False
+
+
+def _heads(row: list[str], below: Rows) -> bool:
+    """Whether the answers below repeat each other, and never this row."""
+    columns = list(zip(*below, strict=True))
+    is_apart = not any(cell and cell in under for cell, under in zip(row, columns, strict=False))
+    return (
+        len(below) > 5
+        and is_apart
+        and 2 * sum(2 * len(set(under)) <= len(under) for under in columns) > len(columns)
+    )
 
 
 def _plain(rows: Rows, widths: list[int], at: int, may_lack_header: bool) -> Layout:

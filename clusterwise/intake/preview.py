@@ -39,7 +39,7 @@ def preview(table: Table, description: Description) -> Preview:
         for code, names in description.blanked.items()
     ]
     if not table.n_rows:
-        notes.append("There are no rows yet.")
+        notes.append(table.lack_of_rows)
     notes += _purpose_notes(table) + _trial_notes(table)
     lined = _straight_lining(table, description.ratings)
     if lined and lined.n_rows:

@@ -3,27 +3,39 @@
 import re
 from dataclasses import dataclass
 
-import charset_normalizer
+import chardet
 
 from clusterwise.errors import InputError
 from clusterwise.intake.archives import unpack
 from clusterwise.intake.delimited import read_delimited
 from clusterwise.intake.describe import describe
+from clusterwise.intake.foreign import FORMATS, refuse_foreign
 from clusterwise.intake.native import native_format, read_native
 from clusterwise.intake.options import Declared, ReadLimits, ReadOptions, Source, TableOptions
 from clusterwise.intake.preview import Preview, preview
 from clusterwise.intake.records import read_json
 from clusterwise.table.table import Table
 
-FORMATS = "Send CSV, TSV, Excel, SPSS .sav, Stata .dta, Parquet, JSON or JSON Lines, zipped or not."
-
-# Given every code page to choose from, the library takes UTF-8 tables of numbers with € or − for Japanese.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
+_ENCODINGS = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-32",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "cp1253",
+    "cp1254",
+]
+_ENCODINGS += ["cp932", "gb18030", "cp949"]
+# The library judges by the letters, which a table's numbers would drown.
+_WITHOUT_NUMBERS = bytes.maketrans(b"0123456789;,.\t\r\n", b" " * 16)
+# With only a £ or a name to go on, the likeliest code page should win.
+_HEAD_START = {"cp1252": 0.02}
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*([{\[\]]|$))')
 _FENCE = re.compile(r"\s*```\w*[\r\n]+")
-_NO_TABLE = re.compile(
-    r"\s*(%PDF|<!doctype|<html|<\?xml|<table|\{\\rtf)|(?:[^\x00-\x08]*[\x00-\x08]){20}", re.IGNORECASE
-)
+_NO_TABLE = re.compile(r"\s*(<\?xml)|(?:[^\x00-\x08]*[\x00-\x08]){20}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -61,6 +73,7 @@ def typed(source: Source, options: ReadOptions) -> Upload:
 def read_source(content: bytes, filename: str, options: ReadOptions, limits: ReadLimits) -> Source:
     limits.check_bytes(len(content))
     content, filename, options = unpack(content, filename, options, limits)
+    refuse_foreign(content)
     if native := native_format(content):
         source = read_native(native, content, options, limits)
     else:
@@ -86,16 +99,25 @@ def _read_text(content: bytes, filename: str, options: ReadOptions, limits: Read
 
 
 def _decode(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
-    match = charset_normalizer.from_bytes(
-        content,
-        cp_isolation=[encoding] if encoding else _ENCODINGS,
-        preemptive_behaviour=False,
-        threshold=100 if encoding else 0.2,
-    ).best()
-    if match is None:
-        cause = f"is not {encoding!r} text" if encoding else "is not Unicode or Western European text"
+    name = encoding or _likeliest_encoding(content)
+    try:
+        text = content.decode(name)
+    except (UnicodeError, LookupError):
+        cause = f"is not {encoding!r} text" if encoding else "is not text in a usual encoding"
         raise InputError(
-            f"The file {cause}. If it is text, name its `encoding`, such as cp1251. {FORMATS}", "encoding"
-        )
-    note = f"Read the text as {match.encoding}. If letters look wrong, give `encoding`."
-    return str(match), [] if encoding or match.encoding.startswith(("utf", "ascii")) else [note]
+            f"The file {cause}. If it is text, name its `encoding`, such as cp1257. {FORMATS}", "encoding"
+        ) from None
+    note = f"Read the text as {name}. If letters look wrong, give `encoding`."
+    return text.removeprefix("\ufeff"), [] if encoding or name.startswith("utf") else [note]
+
+
+def _likeliest_encoding(content: bytes) -> str:
+    guesses = chardet.detect_all(
+        content.translate(_WITHOUT_NUMBERS),
+        ignore_threshold=True,
+        max_bytes=len(content) + 1,
+        include_encodings=[*_ENCODINGS, "ascii"],
+        compat_names=False,
+    )
+    best = max(guesses, key=lambda guess: guess["confidence"] + _HEAD_START.get(guess["encoding"] or "", 0))
+    return (best["encoding"] or "ascii").replace("ascii", "utf-8")

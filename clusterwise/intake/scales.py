@@ -106,7 +106,7 @@ def _usual_rungs(order: Order) -> Rungs:
             and " " not in point.degree
             and not point.is_negated
             for word, point in order.points.items()
-            if point.value
+            if point.value and word != "none"
         )
         return _bipolar_rungs(order, *order.poles) if is_plain else {}
     if order.is_frequency:

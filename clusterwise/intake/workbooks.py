@@ -1,5 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
+from datetime import datetime
+
 import fastexcel
 import polars as pl
 
@@ -17,10 +19,30 @@ def read_workbook(content: bytes, options: ReadOptions, limits: ReadLimits) -> S
     head = [[cell or "" for cell in row] for row in texts.head(HEAD_ROWS + (options.header_row or 0)).rows()]
     layout = find_layout(head, options.header_row)
     source = finish(texts.slice(layout.first_row), layout)
+    if durations := [_seconds(cells) for cells in source.cells if _holds_durations(cells)]:
+        source.cells = source.cells.with_columns(durations)
+        source.notes.append(f"Read times as seconds in {', '.join(repr(cells.name) for cells in durations)}.")
     if len(book.sheet_names) > 1 and options.sheet is None:
         others = ", ".join(name for name in book.sheet_names[:20] if name != sheet.name)
         source.notes.insert(0, f"Read the sheet {sheet.name!r}. For another ({others}), give `sheet`.")
     return source
+
+
+def _holds_durations(cells: pl.Series) -> bool:
+    """A workbook keeps a length of time as a moment just after its calendar starts."""
+    if (
+        not str(cells.drop_nulls().first()).startswith(("1899-", "1900-"))
+        and not cells.head(50).str.starts_with("1899-").any()
+    ):
+        return False
+    dates = cells.filter(cells.str.contains(r"^\d{4}-"))
+    return dates.str.contains(r"^(1899-12-3|1900-0[12]-)").all()
+
+
+def _seconds(cells: pl.Series) -> pl.Series:
+    moments = cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False, time_unit="ms")
+    seconds = ((moments - datetime(1899, 12, 31)).dt.total_milliseconds() / 1000).cast(pl.String)
+    return seconds.str.strip_suffix(".0").fill_null(cells)
 
 
 def _with_all_digits(book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet) -> pl.DataFrame:

@@ -37,6 +37,15 @@ class Table:
     def n_rows(self) -> int:
         return self.given.height
 
+    @property
+    def lack_of_rows(self) -> str:
+        """What to tell someone whose table has none."""
+        if not self.columns:
+            return "The dataset has no rows yet. Post some to it, or upload a file."
+        return (
+            "The dataset has a header but no rows yet. Send a file with the responses under it, or post rows."
+        )
+
     def expand(self, names: Iterable[str]) -> list[str]:
         """The names, with each question's columns in place of its name."""
         columns = {question.name: question.columns for question in self.questions}
@@ -59,6 +68,19 @@ class Table:
             hint = f"Did you mean {names[close[0]]!r}?" if close else f"There are: {known}."
             raise InputError(f"There is no column {name!r}. {hint}", field)
         return self._by_name[name]
+
+    def wording(self, names: Iterable[str]) -> dict[str, str]:
+        """What was asked in each column that has a label, less the question that all of its grid starts with."""
+        labels = {
+            name: label for name in names if name in self._by_name and (label := self._by_name[name].label)
+        }
+        for question in self.questions:
+            for name in question.columns if question.label else []:
+                if name in labels and (
+                    item := labels[name].removeprefix(str(question.label)).strip(" -:/[]")
+                ):
+                    labels[name] = item
+        return labels
 
     def usual(self, purpose: Purpose) -> str | None:
         """The column whose name says that it is the id, the time or the weight."""

@@ -8,6 +8,7 @@ from clusterwise.core.prepare import mends
 from clusterwise.core.prepare.basis import MAX_CATEGORIES, default_basis
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.variables import Item, TableCells, Variable, as_two_valued, without_non_answers
+from clusterwise.core.prepare.waves import refuse_for_lack_of_time, with_repeated
 from clusterwise.errors import InputError, Mend
 from clusterwise.table.table import Column, Purpose, Table
 from clusterwise.types import Array
@@ -32,6 +33,7 @@ class Needs:
 def with_roles(table: Table, data: DataOptions, needs_time: bool) -> DataOptions:
     """Fill in the id and, where one is needed, the time, by their names; and spell out questions."""
     data = _with_questions_expanded(table, data)
+    data = with_repeated(table, data) if needs_time else data
     clustered = data.variables or []
 
     def usual(purpose: Purpose) -> str | None:
@@ -47,7 +49,10 @@ def with_roles(table: Table, data: DataOptions, needs_time: bool) -> DataOptions
             table.column(name, f"data.{role}")
     if data.standardize == "time" and roles["time"] is None:
         raise InputError("To standardize within time, name the time column in data.time.", "data.time")
-    return data.model_copy(update=roles)
+    data = data.model_copy(update=roles)
+    if needs_time and data.time is None:
+        refuse_for_lack_of_time(table, data)
+    return data
 
 
 def _with_questions_expanded(table: Table, data: DataOptions) -> DataOptions:
@@ -67,6 +72,7 @@ def _with_questions_expanded(table: Table, data: DataOptions) -> DataOptions:
             "variables": variables or None,
             "sequence_columns": table.expand(data.sequence_columns or []) or None,
             "scales": {name: table.expand(items) for name, items in data.scales.items()},
+            "repeated": {name: table.expand(columns) for name, columns in data.repeated.items()},
             "reverse": reverse,
         }
     )

@@ -21,6 +21,14 @@ def role_decisions(data: DataOptions) -> list[str]:
     decisions = [f"The id is {data.id!r}." if data.id else "There is no id column, so ids are row numbers."]
     if data.time:
         decisions.append(f"The time is {data.time!r}.")
+    for name, columns in data.repeated.items():
+        decisions.append(
+            f"{name!r} is measured at {len(columns)} times, from {columns[0]!r} to {columns[-1]!r}."
+        )
+    if columns := data.sequence_columns or []:
+        decisions.append(
+            f"The states are in the {len(columns)} columns from {columns[0]!r} to {columns[-1]!r}."
+        )
     if data.weight:
         decisions.append(f"Weighted by {data.weight!r}, rescaled to sum to the number in use.")
     return decisions
