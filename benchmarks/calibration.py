@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from benchmarks.scenarios import CLUSTER_FREE, CLUSTERED, EXTENSIONS, Rng, Scenario
+from benchmarks.scenarios import CLUSTER_FREE, CLUSTERED, EXTENSIONS, QUESTIONNAIRES, Rng, Scenario
 from clusterwise.analyses.simulation.design import Design
 from clusterwise.analyses.simulation.runs import verdict_for
 from clusterwise.core.distances.rows import EUCLIDEAN
@@ -50,13 +50,13 @@ def cluster_free(count: int, seed: int) -> Iterator[list[str]]:
         "no_gap, n = 200",
         "no_gap, n = 1,000",
     ]
-    for name, scenario in CLUSTER_FREE.items():
+    for name, scenario in (CLUSTER_FREE | QUESTIONNAIRES).items():
         found = [verdicts(name, scenario, n, count, seed) for n in (200, 1000)]
         yield [name, *map(percent, found), *(percent(each, "no_gap") for each in found)]
 
 
 def clustered(count: int, seed: int) -> Iterator[list[str]]:
-    yield ["clusters at separation 4", "separated, n = 200", "separated, n = 1,000"]
+    yield ["clusters, at separation 4 unless stated", "separated, n = 200", "separated, n = 1,000"]
     for name, scenario in CLUSTERED.items():
         yield [name, *(percent(verdicts(name, scenario, n, count // 4, seed)) for n in (200, 1000))]
 

@@ -113,6 +113,38 @@ def _in_waves(values: Draw, rng: Rng, n: int) -> pl.DataFrame:
     return frame(values(rng, n)).with_columns(wave=np.arange(n) % 8)
 
 
+def rankings(rng: Rng, n: int, d: int, k: int = 1) -> Array:
+    """From k kinds of people, each with an order of preference of its own."""
+    tastes = np.array([np.roll(np.linspace(0, 1.5 if k == 1 else 5, d), kind * d // k) for kind in range(k)])
+    return (tastes[rng.integers(k, size=n)] + rng.standard_normal((n, d))).argsort().argsort() + 1.0
+
+
+def _top_three(rng: Rng, n: int) -> Array:
+    ranks = rankings(rng, n, 8)
+    return np.where(ranks > 3, np.nan, ranks)
+
+
+def _shared_points(rng: Rng, n: int) -> Array:
+    points = 5 * np.round(20 * rng.dirichlet([1, 0.5, 2, 1, 0.5], n))
+    points[np.arange(n), points.argmax(axis=1)] += 100 - points.sum(axis=1)
+    return points
+
+
+def _skipped(rng: Rng, n: int) -> Array:
+    answers = likert(rng, n)
+    answers[answers[:, 0] <= 2, 3:] = 0
+    return answers
+
+
+def _with_codes(rng: Rng, n: int) -> Array:
+    return np.column_stack([one_factor(rng, n, 4), 100 * rng.choice([1, 2, 5], n) + rng.integers(1, 7, n)])
+
+
+def _heaped_sliders(rng: Rng, n: int) -> Array:
+    exact = (55 + 22 * one_factor(rng, n, 4)).clip(0, 100)
+    return np.where(rng.random((n, 1)) < 0.6, 25 * np.round(exact / 25), exact.round())
+
+
 CLUSTER_FREE = {
     name: Scenario(values)
     for name, values in {
@@ -128,8 +160,25 @@ CLUSTER_FREE = {
         "scale means": _scale_means,
         "uniform cube": lambda rng, n: rng.uniform(size=(n, 6)),
         "31% zeros": floored,
+        "flat trait": lambda rng, n: indicators(rng, rng.uniform(-1.73, 1.73, n), 6, 0.7),
+        "12 two-valued items": lambda rng, n: (
+            1.0 * (one_factor(rng, n, 12, 0.6) > np.linspace(-0.8, 0.8, 12))
+        ),
     }.items()
 }
+
+QUESTIONNAIRES = {
+    name: Scenario(values)
+    for name, values in {
+        "5 ranked items": partial(rankings, d=5),
+        "top 3 of 8": _top_three,
+        "100 points shared out": _shared_points,
+        "skipped items coded 0": _skipped,
+        "a column of codes": _with_codes,
+        "sliders heaped on quarters": _heaped_sliders,
+    }.items()
+}
+"""One population each, in answers that the questionnaire gives a shape of their own."""
 
 CLUSTERED = {
     name: Scenario(values)
@@ -144,6 +193,12 @@ CLUSTERED = {
         ),
         "2 levels, 85% and 15%": clusters(pattern="level", shares=[85, 15]),
         "3 shapes, Likert": clusters(k=3, likert_points=5),
+        "2 shapes at separation 3": clusters(separation=3),
+        "3 shapes at separation 3": clusters(k=3, separation=3),
+        "2 classes on 12 two-valued items": lambda rng, n: (
+            1.0 * (rng.random((n, 12)) < rng.choice([0.2, 0.8], (n, 1)))
+        ),
+        "3 kinds of ranking": partial(rankings, d=8, k=3),
     }.items()
 }
 

@@ -58,7 +58,10 @@ class Analysis:
             )
         if solution.n_noise and NOISE_LABEL in new:
             raise InputError(f"{NOISE_LABEL!r} is the name for rows in no cluster. Choose another.", stage)
-        changes: dict[str, Record] = {stage: solution.model_copy(update={"labels": new})}
+        evidence = solution.evidence and solution.evidence.renamed(dict(zip(old, new, strict=True)))
+        changes: dict[str, Record] = {
+            stage: solution.model_copy(update={"labels": new, "evidence": evidence})
+        }
         if stage == "states" and self.result.trajectories:
             changes["trajectories"] = self.result.trajectories.renamed_states(new)
         tables = {}

@@ -31,7 +31,7 @@ _GAPS = {
     "drop": "a reason to leave the person out",
 }
 _VERDICTS = {
-    "separated": "found a gap between groups, which supports at least two groups but not their number",
+    "separated": "found a gap between groups",
     "no_gap": "found structure but no gap between groups, so the clusters are best read as segments of a continuum",
     "no_evidence": "found no evidence of clusters, so the partition is descriptive",
 }
@@ -116,7 +116,9 @@ def _clustering(subject: Subject, stage: Stage) -> list[str]:
     things = "Rows were grouped into states" if stage == "states" else "People were grouped into trajectories"
     return [
         f"{things} by {method_phrase(method, solution.distance)}.",
+        method.procedure,
         f"{choice}{_fit(solution)}.",
+        solution.rationale or "",
         *_evidence(solution.evidence),
     ]
 
@@ -137,6 +139,11 @@ def _evidence(evidence: Evidence | None) -> list[str]:
         parts.append(
             f"A comparison of {test.n_tested:,} rows with {test.twins} simulated cluster-free data sets that have the "
             f"same correlations {_VERDICTS[evidence.verdict]} (structure {p_text(test.p)}; gap {p_text(test.p_gap)})."
+        )
+    if evidence.verdict == "separated" and evidence.confirmed:
+        parts.append(
+            f"Repeating it on each pair of neighbouring clusters, and joining those with no gap between them, "
+            f"confirmed {evidence.groups} groups."
         )
     if markov := evidence.markov:
         parts.append(

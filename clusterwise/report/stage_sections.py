@@ -12,6 +12,7 @@ from clusterwise.report.charts import curves, evidence, membership, moves, point
 from clusterwise.report.charts.dendrogram import dendrogram, merges_name
 from clusterwise.report.charts.histograms import histograms
 from clusterwise.report.charts.vega import Drawing
+from clusterwise.report.names import listed
 from clusterwise.report.outline import Blocks, Chart, Finding, Heading, Section, section
 from clusterwise.report.subject import Subject, staged
 from clusterwise.types import Stage
@@ -31,10 +32,21 @@ def stage_findings(subject: Subject) -> list[Finding]:
             noun = "trajectory" if solution.k == 1 else "trajectories"
             title = f"{solution.k} {noun} among {sum(solution.sizes):,} people"
         if found := solution.evidence:
-            findings.append(Finding(title, [found.summary, found.good_for], found.headline, found.verdict))
+            paragraphs = [
+                found.summary,
+                _parts_of_groups(found.confirmed),
+                found.good_for,
+                solution.rationale,
+            ]
+            findings.append(Finding(title, list(filter(None, paragraphs)), found.headline, found.verdict))
         else:
             findings.append(Finding(title, []))
     return findings
+
+
+def _parts_of_groups(confirmed: list[list[str]] | None) -> str:
+    groups = confirmed if confirmed and len(confirmed) > 1 else []
+    return " ".join(f"{listed(group)} are parts of one group." for group in groups if len(group) > 1)
 
 
 def stage_sections(subject: Subject) -> list[Section]:

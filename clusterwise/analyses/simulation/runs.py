@@ -8,9 +8,9 @@ import numpy as np
 from clusterwise.analyses.simulation.design import Design
 from clusterwise.analyses.simulation.like_fit import LikeFit
 from clusterwise.core.evidence.assess import EFFORT
-from clusterwise.core.evidence.gap import find_gap
 from clusterwise.core.evidence.replicates import Stream, fresh_seed, replicate
 from clusterwise.core.evidence.results import Verdict
+from clusterwise.core.evidence.separation import find_separation
 from clusterwise.core.evidence.tested_rows import NotTestable, rows_to_test
 from clusterwise.core.fitting.clustering import Clustering
 from clusterwise.core.fitting.selection import criterion_of
@@ -43,7 +43,9 @@ def verdict_for(prepared: Prepared, seed: int) -> Verdict:
     """The verdict that a default job gives."""
     effort = EFFORT["standard"]
     try:
-        return find_gap(rows_to_test(prepared, effort.tested_rows, seed), effort.twins, seed, SILENT).verdict
+        return find_separation(
+            rows_to_test(prepared, effort.tested_rows, seed), effort.twins, seed, SILENT
+        ).verdict
     except NotTestable:
         return "not_tested"
 

@@ -91,7 +91,7 @@ def _sentences(simulation: Simulation, chooses_k: bool) -> list[str]:
     ]
     if size.separated and size.false_alarm:
         sentences.append(
-            f"The verdict was 'separated', which shows at least two groups and does not confirm k, for "
+            f"The verdict was 'separated', which shows at least two groups, for "
             f"{_percent(size.separated)} of those data sets, and falsely for {_percent(size.false_alarm)} of "
             "matching ones with no clusters."
         )

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from clusterwise.core.evidence.counting import confirmed_groups
 from clusterwise.core.evidence.definition import define_states, define_trajectories
-from clusterwise.core.evidence.gap import GapFinding, find_gap
 from clusterwise.core.evidence.likelihood_ratio import likelihood_ratios
 from clusterwise.core.evidence.markov import compare_with_markov
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream
 from clusterwise.core.evidence.resamples import Resampler
 from clusterwise.core.evidence.results import Evidence, EvidenceLevel, Stability
+from clusterwise.core.evidence.separation import SeparationFinding, find_separation
 from clusterwise.core.evidence.stability import measure_stability
 from clusterwise.core.evidence.tested_rows import NotTestable, TestedRows, rows_to_test
 from clusterwise.core.evidence.wording import tested, untested
@@ -74,8 +75,14 @@ def assess_states(states: States, level: EvidenceLevel, seed: int, progress: Pro
     except NotTestable as reason:
         evidence, tables = untested(level, str(reason), **parts), {}
     else:
-        finding = find_gap(rows, effort.twins, seed, progress.part(end / 2, end, "Looking for gaps"))
-        evidence = tested(level, finding.verdict, finding.test, clustering.k, **parts)
+        finding = find_separation(
+            rows, effort.twins, seed, progress.part(end / 2, 0.8 * end, "Looking for gaps")
+        )
+        groups = None
+        if finding.verdict == "separated":
+            step = progress.part(0.8 * end, end, "Counting the groups")
+            groups = confirmed_groups(rows, states.labels[rows.rows], seed, step)
+        evidence = tested(level, finding.verdict, finding.test, clustering.names, groups, **parts)
         tables = {
             "null_distribution": finding.table(),
             "twin_sample": _beside_twin(states, rows, finding, seed),
@@ -126,7 +133,7 @@ def _stability(
     return measure_stability(resampler, clustering.labels, resamples, choices, clustering.seed, progress)
 
 
-def _beside_twin(states: States, rows: TestedRows, finding: GapFinding, seed: int) -> pl.DataFrame:
+def _beside_twin(states: States, rows: TestedRows, finding: SeparationFinding, seed: int) -> pl.DataFrame:
     """The data and one twin, cut by the same rule and seen along the data's first two components."""
     prepared, clustering, twins = states.prepared, states.clustering, finding.twins
     rng, n = generator(seed, Stream.SAMPLE, 1), len(rows.rows)
@@ -134,6 +141,8 @@ def _beside_twin(states: States, rows: TestedRows, finding: GapFinding, seed: in
     twin = replace(twins, persons=None).draw(rng, n)[shown]  # a person's copies would hide each other
     whole = prepared.values[rows.rows[shown]]  # keeps the variables that were not tested
     whole[:, rows.columns] = twin
+    for j in rows.recoded:  # back to answers, in their order
+        whole[np.argsort(whole[:, j]), j] = np.sort(prepared.values[rows.rows[shown], j])
     whole = prepared.preparation.transform(whole) if prepared.preparation.within_row else whole
     labels = np.append(
         states.labels[rows.rows[shown]], clustering.rule.predict(whole, clustering.space.distance).labels

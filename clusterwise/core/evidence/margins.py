@@ -7,7 +7,7 @@ import numpy as np
 from clusterwise.core.numerics.kernels import kernel, subroutine
 from clusterwise.types import Array
 
-FEW_VALUES = 10
+MAX_SCALE_POINTS = 10
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Margin:
     @property
     def step(self) -> float:
         """The usual gap between values, if they lie on a lattice such as a rating scale; else 0."""
-        is_lattice = 1 < len(self.distinct) <= max(FEW_VALUES, len(self.ordered) / 4)
+        is_lattice = 1 < len(self.distinct) <= max(MAX_SCALE_POINTS, len(self.ordered) / 4)
         return float(np.median(np.diff(self.distinct))) if is_lattice else 0.0
 
     @property
@@ -40,7 +40,7 @@ class Margin:
 
     def unimodal_quantiles(self, shares: Array) -> Array:
         n, step = len(self.ordered), self.step
-        if len(self.distinct) <= FEW_VALUES:  # any such margin is a normal one cut at thresholds
+        if len(self.distinct) <= MAX_SCALE_POINTS:  # any such margin is a normal one cut at thresholds
             return self.ordered[np.minimum((shares * n).astype(np.int64), n - 1)]
         floor, ceiling = self.end_masses
         inner = self.ordered[floor : n - ceiling]

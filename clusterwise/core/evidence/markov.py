@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from clusterwise.core.distances.sequences.positions import Hamming
-from clusterwise.core.evidence.gap import standardized_figures
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream, monte_carlo_p, replicate
 from clusterwise.core.evidence.results import MarkovComparison
+from clusterwise.core.evidence.separation import standardized_figures
 from clusterwise.core.evidence.shape import KS
-from clusterwise.core.evidence.tested_rows import FEWEST_PEOPLE
+from clusterwise.core.evidence.tested_rows import MIN_PEOPLE
 from clusterwise.core.evidence.wording import ALPHA, p_text
 from clusterwise.core.indices.silhouette import silhouettes
 from clusterwise.core.methods.kernels.merges import cut
@@ -71,7 +71,7 @@ def compare_with_markov(
     rows, _ = People.of(len(codes), None).representative(
         generator(seed, Stream.SAMPLE), weights, MOST_PEOPLE, 1
     )
-    if len(rows) < FEWEST_PEOPLE or codes.shape[1] < 3:
+    if len(rows) < MIN_PEOPLE or codes.shape[1] < 3:
         return None
     chain = Chain.of(codes[rows])
     simulated = replicate(

@@ -8,14 +8,14 @@ EvidenceLevel = Literal["none", "standard", "thorough"]
 Verdict = Literal["separated", "no_gap", "no_evidence", "not_tested"]
 
 
-class GapTest(Record):
+class SeparationTest(Record):
     """The data beside cluster-free twins that have its correlations and single-peaked margins."""
 
     p: float
     """For any structure beyond the twins'."""
     p_gap: float
     gap: float
-    """The depth of the deepest valley between neighbouring groups. A gap needs 2 or more."""
+    """The depth of the deepest valley between neighbouring groups. A gap needs 2.5 or more."""
     twin_gap: float
     """The depth that 95% of the twins stay under."""
     excess: float
@@ -103,18 +103,25 @@ class MarkovComparison(Record):
 class Evidence(Record):
     level: EvidenceLevel
     verdict: Verdict
-    """`separated` shows at least two groups. It does not confirm the chosen k."""
+    groups: int | None = None
+    """How many separated groups the test confirms: 1 unless the verdict is `separated`, null if nothing was tested."""
+    confirmed: list[list[str]] | None = None
+    """The labels of the clusters that make up each of those groups. Null if no boundary follows the gap."""
     headline: str
     summary: str
     good_for: str
     """What the partition can be used for, given the verdict."""
     reason: str | None = None
     """Why the verdict is `not_tested`."""
-    test: GapTest | None = None
+    test: SeparationTest | None = None
     definition: Definition | None = None
     stability: Stability | None = None
     likelihood_ratio: LikelihoodRatio | None = None
     markov: MarkovComparison | None = None
+
+    def renamed(self, new_label: dict[str, str]) -> "Evidence":
+        confirmed = self.confirmed and [[new_label[label] for label in group] for group in self.confirmed]
+        return self.model_copy(update={"confirmed": confirmed})
 
 
 class Estimate(Record):

@@ -13,8 +13,9 @@ from clusterwise.types import Array
 KS = (2, 3, 4)
 _STARTS = 5
 _JITTERS = 8
-_MOST_COMPONENTS = 30
-_BANDWIDTH = 0.35
+_MAX_COMPONENTS = 30
+_BANDWIDTH = 0.27
+_SAG_FOR_DIP = 1.6
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Gauge:
         jitters = ((rng.random((_JITTERS if steps.any() else 1, d, n)) - 0.5) * steps).astype(np.float32)
         eigenvalues = np.linalg.eigvalsh(np.atleast_2d(np.cov(scores + jitters[0])))
         # With few rows for each dimension, any split shows a valley and a real one is lost among them.
-        return cls(starts, jitters, min(int((eigenvalues > 1e-4).sum()), _MOST_COMPONENTS, max(6, n // 10)))
+        return cls(starts, jitters, min(int((eigenvalues > 1e-4).sum()), _MAX_COMPONENTS, max(6, n // 10)))
 
     def measure(self, sets: Array) -> Array:
         """For data sets (count, d, n): R² of k-means at each of KS, then the depth of the deepest valley."""
@@ -47,7 +48,7 @@ class Gauge:
         lengths = np.sqrt(eigenvalues[:, None, -self.n_components :].clip(1e-6))
         whitening = (vectors[:, :, -self.n_components :] / lengths).mT.astype(np.float32)
         white = whitening @ jittered
-        columns = np.linspace(0, d - 1, min(d, _MOST_COMPONENTS)).astype(np.int64)
+        columns = np.linspace(0, d - 1, min(d, _MAX_COMPONENTS)).astype(np.int64)
         splits = np.concatenate([jittered[:, columns], white], axis=1)
         _partition(scores, white, np.ascontiguousarray(splits), self.starts, figures, partitions)
         depths = _valleys(white, partitions)
@@ -55,6 +56,14 @@ class Gauge:
             depths += _valleys(whitening @ _standardized(sets + jitter), partitions)
         figures[:, -1] = depths.max(axis=1) / len(self.jitters)
         return figures
+
+
+def boundary_depth(values: Array, in_second: Array) -> float:
+    """The depth of the valley between two given groups of the (n, d) rows."""
+    if not values.shape[1]:
+        return 0.0
+    scores = np.ascontiguousarray(((values - values.mean(axis=0)) / values.std(axis=0)).T[None], np.float32)
+    return float(_valleys(scores, in_second.astype(np.int32)[None, None])[0, 0])
 
 
 @kernel("f4[:, :, ::1](f4[:, :, ::1])", vector_math=True)
@@ -211,23 +220,34 @@ def _discriminants(total: Array, centres: Array, sizes: Array, n: int) -> Array:
 
 
 @subroutine(vector_math=True)
+def _density(along: Array, at: float) -> float:
+    """Σ Epanechnikov weights. Its variance is 0.8 times itself."""
+    zero, one, sharpness, point = np.float32(0), np.float32(1), np.float32(1 / _BANDWIDTH**2), np.float32(at)
+    total = zero
+    for i in range(len(along)):
+        height = one - (along[i] - point) * (along[i] - point) * sharpness
+        total += height if height > zero else zero
+    return np.float64(total) + 0.5
+
+
+@subroutine(vector_math=True)
 def _depth(along: Array, labels: Array, a: int, b: int) -> float:
-    """How far the density of groups a and b, centred at 0 and 1 on a line, dips between them, in SEs."""
-    zero, one, sharpness = np.float32(0), np.float32(1), np.float32(1 / _BANDWIDTH**2)
+    """How far the density of groups a and b, centred at 0 and 1 on a line, sags between them, in SEs.
+
+    The sag is that of the log density below its chord, which a large group beside a small one cannot hide. A long
+    tail sags too, so it counts only up to _SAG_FOR_DIP times the dip below the lower of the two centres.
+    """
     for i in range(len(along)):
         place = along[i]
         along[i] = place if (labels[i] == a) | (labels[i] == b) else np.float32(9)
-    peak, valley = np.inf, np.inf
-    for point in (0.0, 1.0, 0.3, 0.4, 0.5, 0.6, 0.7):
-        at, density = np.float32(point), zero
-        for i in range(len(along)):
-            height = one - (along[i] - at) * (along[i] - at) * sharpness
-            density += height if height > zero else zero
-        if 0 < point < 1:
-            valley = min(valley, np.float64(density))
-        else:
-            peak = min(peak, np.float64(density))
-    return (peak - valley) / np.sqrt(0.8 * (peak + valley) + 1)
+    first, second = _density(along, np.float64(0)), _density(along, np.float64(1))
+    peak, sag, dip = min(first, second), -np.inf, -np.inf
+    for t in (0.3, 0.4, 0.5, 0.6, 0.7):
+        valley = _density(along, t)
+        variance = 0.8 * ((1 - t) ** 2 / first + t**2 / second + 1 / np.sqrt(valley * peak))
+        sag = max(sag, ((1 - t) * np.log(first) + t * np.log(second) - np.log(valley)) / np.sqrt(variance))
+        dip = max(dip, (peak - valley) / np.sqrt(0.8 * (peak + valley)))
+    return min(sag, _SAG_FOR_DIP * dip)
 
 
 @kernel("f8[:, ::1](f4[:, :, ::1], i4[:, :, ::1])", vector_math=True)

@@ -12,7 +12,7 @@ from clusterwise.types import Array
 
 _GRID = np.linspace(-5, 5, 2001)
 _HERMITE_TERMS = 20
-_LEAST_EIGENVALUE = 1e-4
+_MIN_EIGENVALUE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Twins:
 
 def matrix_power(symmetric: Array, power: float) -> Array:
     eigenvalues, vectors = np.linalg.eigh(symmetric)
-    return (vectors * np.maximum(eigenvalues, _LEAST_EIGENVALUE) ** power) @ vectors.T
+    return (vectors * np.maximum(eigenvalues, _MIN_EIGENVALUE) ** power) @ vectors.T
 
 
 @cache

@@ -112,6 +112,8 @@ class Method(Options):
     """As it stands in a sentence."""
     assumes: ClassVar[str]
     """What the method takes a cluster to be, in plain words."""
+    procedure: ClassVar[str] = ""
+    """For a methods section, where the title does not tell a reader how to repeat it."""
     stage: ClassVar[Stage] = "states"
     rule_type: ClassVar[type[Rule]] = NearestRule
     """What its models hold."""

@@ -3,7 +3,6 @@ import polars as pl
 import pytest
 from scipy import stats
 from sklearn.cluster import KMeans
-from sklearn.datasets import load_iris
 
 from benchmarks.calibration import verdicts
 from benchmarks.data import frame
@@ -11,19 +10,26 @@ from benchmarks.scenarios import (
     CLUSTER_FREE,
     CLUSTERED,
     EXTENSIONS,
+    QUESTIONNAIRES,
     Scenario,
     clusters,
     floored,
     likert,
     one_factor,
+    rankings,
 )
+from clusterwise.analyses.simulation.design import Design
+from clusterwise.core.evidence.counting import confirmed_groups
 from clusterwise.core.evidence.filling import filled
-from clusterwise.core.evidence.gap import verdict_of
 from clusterwise.core.evidence.margins import Margin
 from clusterwise.core.evidence.people import People
-from clusterwise.core.evidence.results import GapTest
+from clusterwise.core.evidence.results import SeparationTest
+from clusterwise.core.evidence.separation import verdict_of
 from clusterwise.core.evidence.shape import Gauge
+from clusterwise.core.evidence.tested_rows import TestedRows
 from clusterwise.core.evidence.twins import Twins
+from clusterwise.core.indices.agreement import adjusted_rand
+from clusterwise.core.numerics.progress import SILENT
 from clusterwise.local import analyze
 
 QUICK = {"method": "kmeans", "k": 2, "starts": 2}
@@ -43,7 +49,9 @@ def test_cluster_free_data_is_seldom_separated():
     assert found.count("no_evidence") >= 0.9 * len(found)
 
 
-@pytest.mark.parametrize("name", [name for name in CLUSTERED if "85%" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name in CLUSTERED if "85%" not in name and "separation 3" not in name]
+)
 def test_clusters_are_separated(name):
     assert verdicts(name, CLUSTERED[name], 1000, 2, 0) == ["separated"] * 2
 
@@ -73,11 +81,59 @@ def test_ignoring_the_design_would_give_false_alarms(name):
     assert "separated" not in verdicts(name, null, 800, 4, 0)
 
 
-def test_iris_is_separated_without_confirming_k():
-    found = evidence(frame(load_iris().data), {"k": 5})
-    assert found.verdict == "separated"
-    assert "k = 5 is not confirmed" in found.headline
-    assert found.test.p == 1 / 200
+@pytest.mark.parametrize("name", QUESTIONNAIRES)
+def test_the_shape_of_a_questionnaire_is_not_taken_for_groups(name):
+    assert verdicts(name, QUESTIONNAIRES[name], 600, 4, 0).count("separated") <= 1
+
+
+def test_what_was_changed_for_the_test_is_noted():
+    run = analyze(frame(rankings(rng(), 300, 5)), {"states": QUICK})
+    assert "rankings (x1, x2, x3, x4, x5)" in run.result.states.evidence.test.notes[0]
+    assert run.tables["twin_sample"].filter(source="twin")["state"].n_unique() == 2
+
+
+@pytest.mark.parametrize("name", ["2 levels, 85% and 15%", "3 shapes at separation 3"])
+def test_small_and_close_groups_are_mostly_found(name):
+    assert verdicts(name, CLUSTERED[name], 1000, 8, 0).count("separated") >= 6
+
+
+def test_a_wild_value_hides_no_gap():
+    values = CLUSTERED["2 apart on one variable"].values(rng(), 600)
+    values[0, 0] = 1e4 + 0.5
+    assert evidence(frame(values), data={"variables": ["x1", "x2", "x3"]}).verdict == "separated"
+
+
+def test_categories_are_left_out_of_the_test_and_named():
+    rows = frame(clusters()(rng(), 300)).with_columns(colour=np.tile(["a", "b", "c"], 100))
+    found = evidence(rows, {}, data={"variables": rows.columns})
+    assert (found.verdict, found.groups) == ("separated", 2)
+    assert "colour" in found.test.notes[0]
+
+
+def test_clusters_that_are_parts_of_one_group_are_counted_once():
+    values, truth = Design(k=3, separation=7).values(rng(), 600)
+    run = analyze(frame(values), {"states": {"method": "kmeans", "k": 6}})
+    found, states = run.result.states.evidence, run.tables["observations"]["state"]
+    assert (found.groups, found.headline) == (3, "Six clusters, which form three separated groups")
+    group_of = {label: number for number, group in enumerate(found.confirmed) for label in group}
+    assert adjusted_rand(np.array([group_of[state] for state in states]), truth) > 0.98
+    renamed = run.analysis.renamed("states", list("abcdef")).result.states.evidence.confirmed
+    assert renamed == [["abcdef"[int(label[-1]) - 1] for label in group] for group in found.confirmed]
+
+
+def test_the_count_is_one_without_a_gap_and_null_without_a_test():
+    rows = frame(one_factor(rng(), 300))
+    assert (evidence(rows).groups, evidence(rows).confirmed) == (1, [["State 1", "State 2"]])
+    assert (evidence(rows[:20]).groups, evidence(rows[:20]).confirmed) == (None, None)
+
+
+def test_clusters_that_cut_across_the_gap_confirm_nothing():
+    values = clusters(separation=8)(rng(), 400)
+    tested = TestedRows(np.arange(400), np.arange(6), values, None, [])
+    assert confirmed_groups(tested, rng(1).integers(3, size=400), 0, SILENT) is None
+    found = evidence(frame(values), {"k": 1})
+    assert (found.groups, found.confirmed) == (2, None)
+    assert "one cluster" in found.headline
 
 
 def test_penguins_are_separated_and_engagement_is_not(reference):
@@ -88,20 +144,24 @@ def test_penguins_are_separated_and_engagement_is_not(reference):
 @pytest.mark.parametrize(
     ("p", "p_gap", "gap", "excess", "verdict"),
     [
-        (0.05, 0.05, 2.0, 0.0, "separated"),
+        (0.05, 0.05, 2.5, 0.0, "separated"),
         (0.055, 0.005, 5.0, 0.1, "no_evidence"),
         (0.01, 0.055, 5.0, 0.01, "no_gap"),
-        (0.01, 0.005, 1.9, 0.1, "no_gap"),
+        (0.01, 0.005, 2.4, 0.1, "no_gap"),
         (0.01, 0.5, 1.0, 0.009, "no_evidence"),
     ],
 )
 def test_the_rule_for_the_verdict(p, p_gap, gap, excess, verdict):
-    test = GapTest(p=p, p_gap=p_gap, gap=gap, excess=excess, twin_gap=1, twins=199, n_tested=99, notes=[])
+    test = SeparationTest(
+        p=p, p_gap=p_gap, gap=gap, excess=excess, twin_gap=1, twins=199, n_tested=99, notes=[]
+    )
     assert verdict_of(test, 6) == verdict
 
 
 def test_many_variables_need_a_smaller_p_for_the_gap():
-    test = GapTest(p=0.02, p_gap=0.02, gap=4, excess=0.02, twin_gap=3.8, twins=199, n_tested=99, notes=[])
+    test = SeparationTest(
+        p=0.02, p_gap=0.02, gap=4, excess=0.02, twin_gap=3.8, twins=199, n_tested=99, notes=[]
+    )
     assert [verdict_of(test, d) for d in (20, 21)] == ["separated", "no_gap"]
 
 
@@ -110,9 +170,10 @@ def test_many_variables_need_a_smaller_p_for_the_gap():
     [
         (frame(one_factor(rng(), 20)), QUICK, "at least 30 rows"),
         (frame(one_factor(rng(), 60, 40)), QUICK, "at least 80 rows"),
-        (frame(1.0 * (one_factor(rng(), 200) > 0)), QUICK, "two values"),
         (
-            frame(likert(rng(), 90)).with_columns(colour=np.tile(["a", "b", "c"], 30)),
+            pl.DataFrame(
+                {"colour": np.tile(["a", "b", "c"], 30), "pet": np.repeat(["cat", "dog", "eel"], 30)}
+            ),
             {"method": "lca"},
             "colour",
         ),
@@ -182,9 +243,13 @@ def test_the_kernels_agree_with_scikit_learn_and_the_formula():
     within = 1.001 * np.cov(values.T, bias=True) - (fit.cluster_centers_.T * shares) @ fit.cluster_centers_
     direction = np.linalg.solve(within, b - a)
     along = (values - a) @ direction / ((b - a) @ direction)
-    density = [(1 - ((along - t) / 0.35) ** 2).clip(0).sum() for t in (0, 1, 0.3, 0.4, 0.5, 0.6, 0.7)]
-    peak, valley = min(density[:2]), min(density[2:])
-    assert figures[-1] == pytest.approx((peak - valley) / np.sqrt(0.8 * (peak + valley) + 1), rel=1e-3)
+    t = np.linspace(0.3, 0.7, 5)
+    first, second, *valleys = ((1 - ((along - at) / 0.27) ** 2).clip(0).sum() + 0.5 for at in (0, 1, *t))
+    peak, valley = min(first, second), np.array(valleys)
+    variance = 0.8 * ((1 - t) ** 2 / first + t**2 / second + 1 / np.sqrt(valley * peak))
+    sag = np.log(first ** (1 - t) * second**t / valley) / np.sqrt(variance)
+    dip = (peak - valley) / np.sqrt(0.8 * (peak + valley))
+    assert figures[-1] == pytest.approx(min(sag.max(), 1.6 * dip.max()), rel=1e-3)
 
 
 def test_filling_restores_what_high_scorers_skipped():

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from clusterwise.core.evidence.replicates import Stream, monte_carlo_p, replicate
-from clusterwise.core.evidence.results import GapTest, Verdict
+from clusterwise.core.evidence.results import SeparationTest, Verdict
 from clusterwise.core.evidence.shape import KS, Gauge
 from clusterwise.core.evidence.tested_rows import TestedRows
 from clusterwise.core.evidence.twins import Twins
@@ -14,16 +14,17 @@ from clusterwise.core.evidence.wording import ALPHA
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.types import Array, generator
 
-LEAST_DEPTH = 2.0
-LEAST_EXCESS = 0.01  # with thousands of rows, a heaped slider differs from its twins, but by less than this
+MIN_DEPTH = 2.5
+"""A flat continuum, which no twin copies, reaches this about one time in twenty."""
+MIN_EXCESS = 0.01  # with thousands of rows, a heaped slider differs from its twins, but by less than this
 _MANY_VARIABLES = 20
 _TWINS_AT_ONCE = 10
 
 
 @dataclass(frozen=True)
-class GapFinding:
+class SeparationFinding:
     verdict: Verdict
-    test: GapTest
+    test: SeparationTest
     twins: Twins
     figures: Array
     """(1 + twins, 4) as `Gauge.measure` gives them, the data first."""
@@ -35,7 +36,7 @@ class GapFinding:
         return pl.DataFrame({"source": sources, **fits, "gap": self.figures[:, -1], "score": self.scores})
 
 
-def find_gap(tested: TestedRows, n_twins: int, seed: int, progress: Progress) -> GapFinding:
+def find_separation(tested: TestedRows, n_twins: int, seed: int, progress: Progress) -> SeparationFinding:
     n = len(tested.values)
     twins = Twins.of(tested.values, tested.persons)
     data = twins.scores_of(tested.values.T)
@@ -49,9 +50,9 @@ def find_gap(tested: TestedRows, n_twins: int, seed: int, progress: Progress) ->
     )
     figures = np.concatenate([gauge.measure(data[None]), *batches])[: n_twins + 1]
     depths, standardized = figures[:, -1], standardized_figures(figures)
-    standardized[depths < LEAST_DEPTH, -1] = -np.inf
+    standardized[depths < MIN_DEPTH, -1] = -np.inf
     scores = standardized.max(axis=1)
-    test = GapTest(
+    test = SeparationTest(
         p=monte_carlo_p(scores[0], scores[1:]),
         p_gap=monte_carlo_p(depths[0], depths[1:]),
         gap=depths[0],
@@ -61,7 +62,7 @@ def find_gap(tested: TestedRows, n_twins: int, seed: int, progress: Progress) ->
         n_tested=n,
         notes=tested.notes,
     )
-    return GapFinding(verdict_of(test, len(data)), test, twins, figures, scores)
+    return SeparationFinding(verdict_of(test, len(data)), test, twins, figures, scores)
 
 
 def standardized_figures(figures: Array) -> Array:
@@ -69,11 +70,11 @@ def standardized_figures(figures: Array) -> Array:
     return (figures - figures.mean(axis=0)) / np.maximum(figures.std(axis=0), 1e-6)
 
 
-def verdict_of(test: GapTest, n_variables: int) -> Verdict:
+def verdict_of(test: SeparationTest, n_variables: int) -> Verdict:
     if test.p > ALPHA:
         return "no_evidence"
-    # Among many variables chance alone passes LEAST_DEPTH, so the p-value must be the safeguard.
+    # Among many variables chance alone passes MIN_DEPTH, so the p-value must be the safeguard.
     alpha = ALPHA if n_variables <= _MANY_VARIABLES else ALPHA / 5
-    if test.p_gap <= alpha and test.gap >= LEAST_DEPTH:
+    if test.p_gap <= alpha and test.gap >= MIN_DEPTH:
         return "separated"
-    return "no_gap" if test.excess >= LEAST_EXCESS else "no_evidence"
+    return "no_gap" if test.excess >= MIN_EXCESS else "no_evidence"

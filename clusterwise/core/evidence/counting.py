@@ -1,0 +1,87 @@
+"""How many groups the twin test confirms, and which clusters make up each."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial.distance import cdist
+
+from clusterwise.core.evidence.separation import find_separation
+from clusterwise.core.evidence.shape import boundary_depth
+from clusterwise.core.evidence.tested_rows import MIN_PEOPLE, TestedRows
+from clusterwise.core.evidence.twins import matrix_power
+from clusterwise.core.numerics.moments import moments
+from clusterwise.core.numerics.progress import SILENT, Progress
+from clusterwise.types import Array
+
+PAIR_TWINS = 99
+"""At every level of evidence: the fewest that allow p = 0.01."""
+_MIN_BOUNDARY_DEPTH = 1.0
+"""Along the line between two clusters. With less, any gap in their rows lies elsewhere than between them."""
+_ROWS_FOR_DIMENSION = 4
+Group = tuple[int, ...]
+
+
+def confirmed_groups(tested: TestedRows, labels: Array, seed: int, progress: Progress) -> list[Group] | None:
+    """The clusters of each separated group, for rows that are `separated` as a whole.
+
+    Neighbours are tested on their own rows, nearest first, and joined unless those are separated too. `labels` has
+    each tested row's cluster, negative for noise. None if no boundary between the clusters follows the gap.
+    """
+    group_of: dict[int, Group] = {c: (c,) for c in np.unique(labels[labels >= 0]).tolist()}
+    if len(group_of) < 2:
+        return None
+
+    @cache
+    def pair(first: Group, second: Group) -> tuple[TestedRows, bool]:
+        """Their rows, and whether the density dips at their boundary."""
+        chosen = np.flatnonzero(np.isin(labels, first + second))
+        rows = _subset(tested, chosen)
+        return rows, boundary_depth(rows.values, np.isin(labels[chosen], second)) >= _MIN_BOUNDARY_DEPTH
+
+    @cache
+    def is_separated(first: Group, second: Group) -> bool:
+        rows, _ = pair(first, second)
+        n_people = len(rows.rows) if rows.persons is None else rows.persons.max() + 1
+        return (
+            n_people >= MIN_PEOPLE and find_separation(rows, PAIR_TWINS, seed, SILENT).verdict == "separated"
+        )
+
+    tree = _neighbours(tested.values, labels)
+    while edges := [(group_of[a], group_of[b]) for a, b in tree if group_of[a] != group_of[b]]:
+        progress(1 - len(edges) / len(tree))
+        weak = next((edge for edge in edges if not pair(*edge)[1]), None)
+        if weak is None and len(edges) > 1:  # the last two groups were tested with all the rows
+            weak = next((edge for edge in edges if not is_separated(*edge)), None)
+        if weak is None:
+            return sorted(set(group_of.values()))
+        joined = tuple(sorted(weak[0] + weak[1]))
+        group_of |= dict.fromkeys(joined, joined)
+    return None
+
+
+def _neighbours(values: Array, labels: Array) -> list[tuple[int, int]]:
+    """The minimum spanning tree of the clusters' centres by Mahalanobis distance, shortest edge first."""
+    members = labels >= 0
+    clusters, place = np.unique(labels[members], return_inverse=True)
+    scores = values[members] / values.std(axis=0)
+    centres = moments(scores, np.ones(len(scores)), place, len(clusters)).mean
+    residuals = scores - centres[place]
+    white = centres @ matrix_power(residuals.T @ residuals / len(scores) + 0.01 * np.eye(len(scores.T)), -0.5)
+    tree = minimum_spanning_tree(cdist(white, white) + 1).tocoo()  # 0 would mean no edge
+    order = np.argsort(tree.data.round(9), kind="stable")
+    return list(zip(clusters[tree.row[order]].tolist(), clusters[tree.col[order]].tolist(), strict=True))
+
+
+def _subset(tested: TestedRows, chosen: Array) -> TestedRows:
+    """Few rows of many variables are tested on their leading principal components."""
+    values = tested.values[chosen]
+    values = values[:, np.ptp(values, axis=0) > 0]
+    if values.shape[1] > (most := max(len(chosen) // _ROWS_FOR_DIMENSION, 1)):
+        scores = (values - values.mean(axis=0)) / values.std(axis=0)
+        variances, axes = np.linalg.eigh(scores.T @ scores)
+        values = scores @ axes[:, variances > 1e-6][:, -most:]
+    persons = None if tested.persons is None else np.unique(tested.persons[chosen], return_inverse=True)[1]
+    repeats = persons is not None and persons.max() + 1 < len(persons)
+    return replace(tested, rows=tested.rows[chosen], values=values, persons=persons if repeats else None)
