@@ -131,8 +131,8 @@ def _shared_points(rng: Rng, n: int) -> Array:
 
 
 def _skipped(rng: Rng, n: int) -> Array:
-    answers = likert(rng, n)
-    answers[answers[:, 0] <= 2, 3:] = 0
+    answers = np.exp(0.4 * one_factor(rng, n))
+    answers[answers[:, 0] < 0.8, 3:] = 0
     return answers
 
 
