@@ -46,6 +46,7 @@ def _index(dataset_id: str) -> Ledger:
         # An empty dataset's key is left for its first post to show.
         if datasets.get(connection, dataset_id).n_rows:
             dataset_index.install(connection, dataset_id, index)
+    log.debug("Indexed a dataset", extra={"fields": {"dataset_id": dataset_id}})
     return index.ledger
 
 

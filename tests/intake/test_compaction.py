@@ -95,6 +95,16 @@ def test_the_same_holds_on_postgresql(postgres, tmp_path):
         compact_and_go_on(server, api)
 
 
+def test_posts_that_wait_for_an_index_build_it_once(server, api):
+    hook = hook_on(api, "id,x\n" + "".join(f"{n},1\n" for n in range(5000)))
+    api.delete(f"{hook['path']}/respondents/7").raise_for_status()
+    with ThreadPoolExecutor(12) as pool:
+        answers = list(pool.map(lambda n: api.post(f"{hook['path']}/rows", json={"id": f"n{n}"}), range(12)))
+    assert max(answer.json()["n_rows"] for answer in answers) == 5011
+    own = [line for line in server.log().splitlines() if hook["path"].rpartition("/")[2] in line]
+    assert sum("Indexed a dataset" in line for line in own) == 1
+
+
 def test_every_key_is_found_in_its_page():
     keys = ["", "a", "aa", "ab", "é" * 101, "é" * 102, "😀", *map(str, range(3000)), "a", None]
     pages = pages_of(pl.DataFrame({"key": keys, "position": range(len(keys)), "has_response": False}))

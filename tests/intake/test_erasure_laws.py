@@ -143,3 +143,41 @@ def test_text_that_named_them_no_longer_does():
     respondent = Respondent.at(table_from_frame(people(), ReadOptions()), np.array([7]), "id", {})
     warning = {"warnings": ["A tiny cluster holds 'person-07', 'person-070'."]}
     assert respondent.unnamed(warning) == {"warnings": ["A tiny cluster holds (erased), 'person-070'."]}
+
+
+def waves(n=30):
+    rng = np.random.default_rng(4)
+    columns = {f"{name}_t{t}": rng.normal(np.arange(n) % 2 * 6, 1) for name in "ab" for t in (1, 2, 3)}
+    return pl.DataFrame({"id": [f"person-{row:02}" for row in range(n)], **columns})
+
+
+@pytest.mark.parametrize("is_wide", [False, True])
+@pytest.mark.parametrize(
+    "method", sorted({entry.name for entry in catalogue() if entry.stage == "trajectories"})
+)
+def test_a_person_leaves_any_trajectories_job(method, is_wide):
+    repeated = {name: [f"{name}_t{t}" for t in (1, 2, 3)] for name in "ab"}
+    long = (waves().select("id", week=t, a=f"a_t{t}", b=f"b_t{t}") for t in (1, 2, 3))
+    frame, data = (waves(), {"repeated": repeated}) if is_wide else (pl.concat(long), {})
+    states = {} if method == "growth" else {"states": {"method": "pam", "k": 2}}
+    spec = {
+        "kind": "trajectories",
+        "data": data,
+        "trajectories": {"method": method, "k": 2},
+        "evidence": "none",
+    }
+    run = clusterwise.analyze(frame, spec | states)
+    person = run.tables["observations"].filter("is_medoid")["id"][0] if states else "person-03"
+    after = erased(run, (frame["id"] == person).arg_true().to_list())
+
+    answers = waves().filter(id=person).drop("id").row(0)
+    were_kept, are_kept = (np.isin(answers, numbers(everything(each))).any() for each in (run, after))
+    assert were_kept and not are_kept and person not in json.dumps(everything(after))
+    assert after.tables["subjects"].height == 29
+    if states:
+        assert after.tables["observations"].height == 87
+        assert (
+            after.models["trajectories"].states_model.rule
+            == after.models["states"].rule
+            != run.models["states"].rule
+        )

@@ -4,7 +4,8 @@ It goes by shape, not by kind of job, so a new table or model is covered if it k
 
 - A table with one row for each of the dataset's has the column `row`; any other names people in `id` or `*_id`.
 - Text names a person by `repr` of the id.
-- A model keeps what it learnt for each value of a column beside `groups`, and example rows in its `rule`.
+- A model keeps what it learnt for each value of a column beside `groups`, and example rows in a list, as the
+  method saw them.
 """
 
 import polars as pl
@@ -18,6 +19,8 @@ __all__ = ["Respondent", "without"]
 
 def without(analysis: Analysis, respondent: Respondent) -> Analysis:
     """A table that does not change is returned as the same object."""
+    if stacking := next((model.stacking for model in analysis.models.values() if model.stacking), None):
+        respondent = respondent.stacked(stacking)
     analysis = with_other_examples(analysis, respondent)
     tables = {name: _without_rows(table, respondent) for name, table in analysis.tables.items()}
     paths = analysis.result.trajectories

@@ -1,6 +1,7 @@
 """Where a respondent's row or sequence stands as an example, the nearest remaining member takes its place."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from clusterwise.core.distances.base import Distance
 from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.prepare.variables import TableCells
 from clusterwise.core.rules import NOISE
+from clusterwise.core.stages.models import Model
 from clusterwise.core.stages.states.model import StatesModel
+from clusterwise.core.stages.trajectories.model import TrajectoryModel
 from clusterwise.result import Analysis
 from clusterwise.types import Array
 
@@ -58,7 +61,7 @@ class _Members:
             return [0] * len(example)
         return self.items[self.nearest(np.array(example, np.float64), among)].tolist()
 
-    @property
+    @cached_property
     def emptied(self) -> list[int]:
         """The clusters that held nobody else, and whose figures are therefore their answers."""
         return [
@@ -77,7 +80,8 @@ class _Members:
             return rule
         if not rule or not all(self._is_item(row) for row in rule):
             return [self.replaced(part) for part in rule]
-        theirs = self.theirs_among(rule)
+        # Whole numbers may equal a row by chance, as a list of probabilities that are 0 or 1 can.
+        theirs = [at for at in self.theirs_among(rule) if self.emptied or any(x % 1 for x in rule[at] if x)]
         return [self.stand_in(row, None) if place in theirs else row for place, row in enumerate(rule)]
 
     def _is_item(self, row: Any) -> bool:
@@ -101,36 +105,31 @@ class _Members:
 def with_other_examples(analysis: Analysis, respondent: Respondent) -> Analysis:
     if not respondent.is_theirs.any():
         return analysis
-    result, tables, models = analysis.result.model_dump(mode="json"), dict(analysis.tables), {}
-    for part, model in analysis.models.items():
+    result, tables = analysis.result.model_dump(mode="json"), dict(analysis.tables)
+    models = dict[str, Model]()
+    for part, model in sorted(analysis.models.items(), key=lambda pair: pair[0] != "states"):
         document = model.model_dump(mode="json")
-        inner = getattr(model, "states_model", None)
-        if isinstance(model, StatesModel):
-            raw, members = _states(model, respondent, analysis.tables.get("observations"))
-            document["rule"] = members.replaced(document["rule"])
-            if part == "states":
-                _in_state_tables(tables, model, raw, members, respondent)
-        elif inner:
-            members = _states(inner, respondent, analysis.tables.get("observations"))[1]
-            document["states_model"]["rule"] = members.replaced(document["states_model"]["rule"])
-        if part == "trajectories" and "sequences" in tables:
-            _in_trajectories(
-                document, result["trajectories"], tables, getattr(model, "distance", None), respondent
-            )
+        if isinstance(model, StatesModel) and part == "states":
+            raw, members = _states(model, respondent, tables["observations"])
+            document |= {name: members.replaced(document[name]) for name in document.keys() - {"preparation"}}
+            if means := (document.get("answers") or {}).get("means"):
+                others = [own for cluster, own in enumerate(means) if cluster not in members.emptied]
+                for cluster in members.emptied:
+                    means[cluster] = np.mean(others or np.zeros_like(means), axis=0).tolist()
+            _in_state_tables(tables, model, raw, members, respondent)
+        if isinstance(model, TrajectoryModel):
+            if model.states_model:
+                inner = models["states"].model_copy(update={"stacking": model.states_model.stacking})
+                document["states_model"] = inner.model_dump(mode="json")
+            _in_trajectories(document, result["trajectories"], tables, model.distance, respondent)
         models[part] = type(model).model_validate(document)
     return Analysis(type(analysis.result).model_validate(result), tables, models)
 
 
-def _states(
-    model: StatesModel, respondent: Respondent, observations: pl.DataFrame | None
-) -> tuple[Array, _Members]:
+def _states(model: StatesModel, respondent: Respondent, observations: pl.DataFrame) -> tuple[Array, _Members]:
     """The rows in original units, and as members."""
-    cells = TableCells(respondent.table)
-    raw, values = model.preparation.read(cells)
-    if observations is None:
-        labels = np.maximum(model.predict(cells)[0].labels, NOISE)
-    else:
-        labels = cluster_numbers(observations["state"], len(model.labels))
+    raw, values = model.preparation.read(TableCells(respondent.table))
+    labels = cluster_numbers(observations["state"], len(model.labels))
     return raw, _Members(np.ascontiguousarray(values), labels, respondent.is_theirs, model.distance)
 
 
@@ -186,11 +185,11 @@ def _unplotted(tables: Tables, raw: Array, respondent: Respondent) -> None:
 
 
 def _in_trajectories(
-    model: Document, solution: Document, tables: Tables, distance: Distance | None, respondent: Respondent
+    model: Document, solution: Document, tables: Tables, distance: Distance, respondent: Respondent
 ) -> None:
     people = FinishedTrajectories.of(tables, solution["k"])
     is_theirs = people.ids.is_in(list(respondent.ids)).to_numpy()
-    if people.paths is None or distance is None or not is_theirs.any():
+    if people.paths is None or not is_theirs.any():
         return
     members = _Members(np.ascontiguousarray(people.paths, np.int32), people.labels, is_theirs, distance)
     model["rule"] = members.replaced(model["rule"])
@@ -220,7 +219,7 @@ def _measure_from(medoid: Array, cluster: int, ids: pl.Series, members: _Members
     distance = pl.col("id").replace_strict(
         ids.gather(among), gaps.astype(np.float64), default=pl.col("distance")
     )
-    if "distance" in tables["subjects"]:
+    if "probability_1" not in tables["subjects"]:  # a likelihood method's distance is not to the medoid
         tables["subjects"] = tables["subjects"].with_columns(
             distance.cast(tables["subjects"]["distance"].dtype).alias("distance")
         )

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from clusterwise.core.panel.stacking import Stacking
 from clusterwise.table.cells import key
 from clusterwise.table.table import Reading, Table
 from clusterwise.types import Array
@@ -47,12 +48,18 @@ class Respondent:
     def at(cls, table: Table, places: Array, id_column: str | None, known_as: Mapping[str, set[str]]) -> Self:
         # Rows that the job could read may look doubtful now that others have gone, which must not stop an erasure.
         columns = [
-            column.model_copy(update={"problem": None, "suspect_codes": []}) for column in table.columns
+            column.model_copy(update={"problem": None, "doubt": None, "suspect_codes": []})
+            for column in table.columns
         ]
         table, is_theirs = replace(table, columns=columns), np.isin(np.arange(table.n_rows), places)
         own = identifiers(table, is_theirs, [id_column, *known_as])
         merged = {name: own.get(name, set()) | known_as.get(name, set()) for name in {*own, *known_as}}
         return cls(table, is_theirs, id_column, merged, frozenset(table.cells.columns))
+
+    def stacked(self, stacking: Stacking) -> Self:
+        """In the long table that a job made of a wide one."""
+        is_theirs = np.tile(self.is_theirs, len(stacking.times))
+        return replace(self, table=stacking.table(self.table), is_theirs=is_theirs, id_column=stacking.id)
 
     def apart_from(self, words: Iterable[str]) -> Self:
         return replace(self, other_words=self.other_words.union(words))
