@@ -29,7 +29,7 @@ def create(
     name: str | None,
     first: Snapshot,
     n_rows: int,
-    decoded_bytes: int,
+    decoded_bytes: int | None,
 ) -> str:
     dataset_id = new_id("dataset")
     row = {"id": dataset_id, "workspace_id": workspace_id, "name": name, "version": 1, "n_rows": n_rows}
