@@ -133,7 +133,9 @@ def skip_patterns(raw: Array) -> list[tuple[Array, Array]]:
 
 def _are_copies(block: Array) -> bool:
     whole = block[~np.isnan(block).any(axis=1)]
-    return len(np.unique(whole, axis=0)) <= max(len(np.unique(column)) for column in whole.T)
+    if len(whole) < 3 or not np.ptp(whole, axis=0).all():
+        return True
+    return bool(np.abs(np.corrcoef(whole.T)).min() > 0.99)
 
 
 def is_jagged(column: Array) -> bool:
