@@ -13,7 +13,7 @@ from clusterwise.core.methods.kernels.merges import merge_table
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.panel.build import build_sequences
 from clusterwise.core.prepare.choices import with_roles
-from clusterwise.core.prepare.notes import role_decisions
+from clusterwise.core.prepare.notes import role_decisions, role_warnings
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.stages.source import Source
 from clusterwise.core.stages.stage import FittedStage
@@ -85,7 +85,12 @@ def analyze_stages(
 ) -> Analysis:
     source = Source.of(table, data, states_method)
     methods = [method for method in (states_method, trajectories_method) if method]
-    result = Result(kind=methods[-1].stage, n_rows=source.table.n_rows, decisions=role_decisions(data))
+    result = Result(
+        kind=methods[-1].stage,
+        n_rows=source.table.n_rows,
+        decisions=role_decisions(data),
+        warnings=role_warnings(table, data),
+    )
     tables: dict[str, pl.DataFrame] = {}
     models: dict[str, Any] = {}
     states, fitting = None, 0.9 if evidence == "none" else 0.45
@@ -110,7 +115,11 @@ def analyze_stages(
             testing = step.part(fitting + 0.05, 1, "Testing the trajectories")
             assessment = assess_trajectories(fitted, evidence, seed, testing)
 
-        setattr(result, stage, output.solution.model_copy(update={"evidence": assessment.evidence}))
+        setattr(
+            result,
+            stage,
+            output.solution.model_copy(update={"evidence": assessment.evidence, "weight": data.weight}),
+        )
         result.n_used, result.variables = (
             result.n_used or problem.n_rows_used,
             result.variables or problem.variables,

@@ -60,8 +60,13 @@ def _some(names: list[str]) -> str:
 
 def _purpose_notes(table: Table) -> list[str]:
     return [
-        f"Took {column.name!r} for the {column.purpose} by its name, so it is no default variable. "
-        "If it is an answer, change its `role`."
+        f"{column.name!r} looks like the {column.purpose} by its name, so it is no default variable. "
+        + (
+            "A job is unweighted unless it names this column in data.weight. "
+            if column.purpose == "weight"
+            else ""
+        )
+        + "If it is an answer, change its `role`."
         for column in table.columns
         if column.purpose in ("time", "weight") and column.type == "number"
     ]

@@ -1,14 +1,19 @@
 """The methods paragraph: what was done, in the words of a paper."""
 
+from typing import Any
+
 from clusterwise.core.evidence.results import Evidence
 from clusterwise.core.evidence.wording import p_text
 from clusterwise.core.fitting.clustering import one_is_best
 from clusterwise.core.fitting.results import Solution
-from clusterwise.core.methods.base import Method
+from clusterwise.core.methods.base import Method, OnSequences
 from clusterwise.core.methods.catalogue import DISTANCES, parse_method
+from clusterwise.core.panel.cohort import people
 from clusterwise.core.prepare.rows import counted
+from clusterwise.core.stages.trajectories.model import TrajectoryModel
 from clusterwise.report.names import figure, index_name, listed
 from clusterwise.report.subject import Document, Subject
+from clusterwise.table.cells import spelled
 from clusterwise.types import Stage
 
 MAX_NAMED = 12
@@ -28,8 +33,8 @@ _GAPS = {
     "state": "treated as a state of their own",
     "carry": "filled with the state before",
     "close": "closed up",
-    "drop": "a reason to leave the person out",
 }
+_CONDITIONS = {"min": "at least", "max": "at most", "in": "equal to", "not_in": "other than"}
 _VERDICTS = {
     "separated": "found a gap between groups",
     "no_gap": "found structure but no gap between groups, so the clusters are best read as segments of a continuum",
@@ -44,7 +49,7 @@ def stage_sentences(subject: Subject) -> list[str]:
     if subject.result.states:
         parts += _clustering(subject, "states")
     if subject.result.trajectories:
-        parts += [*_sequences(subject), *_clustering(subject, "trajectories")]
+        parts += [*_people(subject), *_clustering(subject, "trajectories")]
     return parts
 
 
@@ -57,6 +62,7 @@ def data_sentences(subject: Subject) -> list[str]:
     has_numbers = not result.states or any(v.measure == "eta_squared" for v in result.states.separation)
     return [
         f"We analysed {result.n_used:,}{of_all} rows on {counted(len(result.variables), 'variable')}{named}.",
+        *_recoding(data),
         (f"Variables were standardized within {within}." if within else _SCALING.get(scaling, ""))
         * has_numbers,
         _MISSING.get(data["missing"], ""),
@@ -64,29 +70,93 @@ def data_sentences(subject: Subject) -> list[str]:
     ]
 
 
-def weight_sentence(data: Document) -> str:
-    return f"Cases were weighted by the variable {data['weight']}." if data["weight"] else ""
-
-
-def _sequences(subject: Subject) -> list[str]:
-    found = subject.result.trajectories
-    assert found
-    data = subject.spec["data"]
-    if not found.states:
-        return [f"The rows came from {found.n_people:,} people, each seen up to {len(found.times):,} times."]
-    return [
-        f"The states of {sum(found.sizes):,} people made sequences of up to {counted(len(found.times), 'time point')} "
-        f"({found.n_distinct:,} distinct).",
-        f"Gaps inside a sequence were {_GAPS[data['gaps']]}."
-        if found.gap_state or data["gaps"] in ("carry", "close", "drop")
-        else "",
-        "" if subject.result.states else weight_sentence(data),
+def _recoding(data: Document) -> list[str]:
+    sentences = [f"{listed(list(data['reverse']))} had been reverse-coded."] if data["reverse"] else []
+    sentences += [
+        f"{name} was the mean of {listed(items)}, where at least half were answered."
+        for name, items in data["scales"].items()
+    ]
+    return sentences + [
+        f"{name} came from {listed(columns)}, one for each time."
+        for name, columns in data.get("repeated", {}).items()
     ]
 
 
-def method_phrase(method: Method, distance: str | None = None) -> str:
+def weight_sentence(data: Document) -> str:
+    """Who counts, and how much."""
+    kept = [_condition(name, wanted, name == data["id"]) for name, wanted in data["where"].items()]
+    sentences = [f"Only rows with {listed(kept)} were used."] if kept else []
+    if data.get("frequency"):
+        sentences.append(f"Each row stood for as many cases as {data['frequency']} gives.")
+    weighted = f"weighted by the variable {data['weight']}" if data["weight"] else "not weighted"
+    return " ".join([*sentences, f"Cases were {weighted}."])
+
+
+def _condition(name: str, wanted: Any, is_id: bool) -> str:
+    if is_id:
+        return f"a selected {name}"
+    parts = wanted if isinstance(wanted, dict) else {"in": wanted}
+    words = [
+        f"{_CONDITIONS[part]} {' or '.join(map(spelled, value if isinstance(value, list) else [value]))}"
+        for part, value in parts.items()
+        if value is not None
+    ]
+    return f"{name} {' and '.join(words) or 'given'}"
+
+
+def _people(subject: Subject) -> list[str]:
+    found, data = subject.result.trajectories, subject.spec["data"]
+    assert found
+    n, times = sum(found.sizes), counted(len(found.times), "time point")
+    if found.states:
+        sentences = [
+            f"The states of {n:,} people made sequences of up to {times} ({found.n_distinct:,} distinct)."
+        ]
+    else:
+        sentences = [f"The rows came from {n:,} people, each seen at up to {times}."]
+    if found.channels:
+        sentences.append(
+            f"Each state combined the channels {listed([channel.name for channel in found.channels])}."
+        )
+    if found.states and (found.gap_state or data["gaps"] in ("carry", "close")):
+        as_missing = data["gaps"] == "state" and found.distance is None
+        sentences.append(
+            f"Gaps inside a sequence were {'treated as missing' if as_missing else _GAPS[data['gaps']]}."
+        )
+    if found.n_dropped_out:
+        sentences.append(
+            f"The sequences of {people(found.n_dropped_out)} ({found.n_dropped_out / n:.0%}) ended early, and were "
+            "used as far as they went."
+        )
+    reasons = subject.table("subjects")["excluded"].drop_nulls().value_counts().sort("excluded")
+    if reasons.height:
+        sentences.append(
+            f"We left out {listed([f'{people(count)} ({why})' for why, count in reasons.iter_rows()])}."
+        )
+    return sentences if subject.result.variables else [*sentences, weight_sentence(data)]
+
+
+def _distance_sentences(subject: Subject, stage: Stage) -> list[str]:
+    model = subject.analysis.models.get(stage)
+    if not isinstance(model, TrajectoryModel) or subject.solution(stage).distance is None:
+        return []
+    sentences = []
+    if model.layout.channels and model.distance.adds_channels:
+        sentences.append("The channels' costs were added up.")
+    if model.distance.normalize:
+        sentences.append("Each distance was divided by the length of the longer sequence.")
+    return sentences
+
+
+def method_phrase(method: Method, solution: Solution | None = None) -> str:
+    distance = solution.distance if solution else method.distance_name
     on = f" on {DISTANCES[method.stage][distance].title} distances" if distance else ""
-    details = method.details()
+    if isinstance(method, OnSequences):
+        method = method.model_copy(update={"dissimilarity": distance})
+    details = [f"{name} = {value:g}" for name, value in (solution.settings if solution else {}).items()]
+    details += method.details()
+    if solution and solution.fit.sample_size:
+        details.append(f"searched on samples of {solution.fit.sample_size:,}")
     return f"{method.title}{on}" + (f" ({', '.join(details)})" if details else "")
 
 
@@ -115,8 +185,9 @@ def _clustering(subject: Subject, stage: Stage) -> list[str]:
         choice = f"The number of clusters was fixed at {solution.k}"
     things = "Rows were grouped into states" if stage == "states" else "People were grouped into trajectories"
     return [
-        f"{things} by {method_phrase(method, solution.distance)}.",
+        f"{things} by {method_phrase(method, solution)}.",
         method.procedure,
+        *_distance_sentences(subject, stage),
         f"{choice}{_fit(solution)}.",
         solution.rationale or "",
         *_evidence(solution.evidence),

@@ -40,7 +40,9 @@ def clusters(subject: Subject, stage: Stage) -> TextTable:
         if stage == "states"
         else ("Trajectory", "People", "Typical course")
     )
-    share = "Weighted share" if subject.spec["data"]["weight"] else "Share"
+    members, share = (
+        (f"{members}, unweighted", "Weighted share") if subject.spec["data"]["weight"] else (members, "Share")
+    )
     return text_table(
         "", [noun, members, share, "Stability", "Left early", prose(sketch)], rows, is_key=True, stage=stage
     )

@@ -94,3 +94,14 @@ def test_a_grid_of_trajectories_refits_to_the_same_answer():
 def test_a_grid_past_the_limit_is_refused():
     with pytest.raises(LimitError, match="limit is 2,000"):
         clusterwise.analyze(FRAME, {"kind": "selection", "states": [{"k": list(range(1, 101))}] * 21})
+
+
+def test_a_grid_keeps_the_warnings_of_a_job():
+    noise, options = (
+        frame_of(np.random.default_rng(0).standard_normal((300, 3))),
+        {"model": "EEI", "min_share": 0},
+    )
+    alone = fit(noise, **options).result.warnings
+    grid = clusterwise.analyze(noise, {"kind": "selection", "states": options}).result
+    assert any("k = 1" in warning for warning in alone)
+    assert [warning.removeprefix(f"{grid.selection.recommended[0]}: ") for warning in grid.warnings] == alone

@@ -26,7 +26,7 @@ from clusterwise.core.fitting.selection import (
 from clusterwise.core.indices.agreement import adjusted_rand
 from clusterwise.core.methods.base import Method, OnSequences
 from clusterwise.core.numerics.progress import SILENT, Progress
-from clusterwise.core.prepare.notes import role_decisions
+from clusterwise.core.prepare.notes import role_decisions, role_warnings
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.stages.source import Source
 from clusterwise.core.stages.states.fit import (
@@ -179,7 +179,7 @@ class Grid:
             decisions=list(
                 dict.fromkeys(role_decisions(self.data) + [note for row in rows for note in row.decisions])
             ),
-            warnings=list(dict.fromkeys(warnings)),
+            warnings=list(dict.fromkeys(role_warnings(self.table, self.data) + warnings)),
             selection=Selection(
                 stage=stage,
                 candidates=candidates,

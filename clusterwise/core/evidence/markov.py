@@ -24,7 +24,7 @@ from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.space import Space
 from clusterwise.types import Array, generator
 
-MOST_PEOPLE = 500
+MAX_PEOPLE = 500
 _WARD = Linkage(method="ward.D2")
 
 
@@ -69,7 +69,7 @@ def compare_with_markov(
 ) -> tuple[MarkovComparison, pl.DataFrame] | None:
     """`codes` is (n, L) in a canonical order. None if there are too few people, or times, to compare."""
     rows, _ = People.of(len(codes), None).representative(
-        generator(seed, Stream.SAMPLE), weights, MOST_PEOPLE, 1
+        generator(seed, Stream.SAMPLE), weights, MAX_PEOPLE, 1
     )
     if len(rows) < MIN_PEOPLE or codes.shape[1] < 3:
         return None

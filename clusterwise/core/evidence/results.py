@@ -100,6 +100,15 @@ class MarkovComparison(Record):
     n_tested: int
 
 
+class ChainTest(Record):
+    """The data's gap beside those of sequences from one Markov chain, whose states may be misread."""
+
+    p: float
+    chain_gap: float
+    """The depth that 95% of the simulated sets stay under."""
+    chains: int
+
+
 class Evidence(Record):
     level: EvidenceLevel
     verdict: Verdict
@@ -114,6 +123,8 @@ class Evidence(Record):
     reason: str | None = None
     """Why the verdict is `not_tested`."""
     test: SeparationTest | None = None
+    chain: ChainTest | None = None
+    """For sequences in which `test` found a gap."""
     definition: Definition | None = None
     stability: Stability | None = None
     likelihood_ratio: LikelihoodRatio | None = None

@@ -92,6 +92,7 @@ class Clustering:
             "k": self.k,
             "criterion": criterion_of(self.method) if len(self.candidates) > 1 else None,
             "rationale": self.fit.rationale,
+            "settings": self.fit.settings,
             "labels": self.names,
             "sizes": cluster_totals(self.labels, counts, self.k).astype(int).tolist(),
             "shares": (cluster_totals(self.labels, weights, self.k) / weights.sum()).tolist(),

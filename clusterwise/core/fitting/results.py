@@ -79,7 +79,12 @@ class Solution(Record):
     rationale: str | None = None
     """For auto: what was chosen and why."""
     labels: list[str]
+    settings: dict[str, float] = {}
+    """Those that the method may have chosen for itself, such as `eps`."""
+    weight: str | None = None
+    """The column that the fit and the shares are weighted by; null if they are unweighted."""
     sizes: list[int]
+    """Plain counts, whatever the weights."""
     shares: list[float]
     n_noise: int = 0
     fit: FitIndices

@@ -64,6 +64,8 @@ class Fit:
     """(m - 1, 4) a tree over the items, in SciPy's linkage format."""
     decisions: tuple[str, ...] = ()
     """Choices made for the caller, such as a sample or an automatic parameter."""
+    settings: dict[str, float] = field(default_factory=dict)
+    """The values of the options that can be automatic."""
     rationale: str | None = None
     """What was chosen and why, where the method chooses more than k."""
 

@@ -69,7 +69,13 @@ class Dbscan(DensityMethod):
                     f"At eps = {eps:g} the neighbourhoods do not fit in memory. Lower eps, or use kmeans."
                 )
             }
-        fit = DensityFit(labels, decisions=tuple(decisions), anchors=is_core, reach=eps)
+        fit = DensityFit(
+            labels,
+            decisions=tuple(decisions),
+            settings={"eps": eps, "min_samples": min_samples},
+            anchors=is_core,
+            reach=eps,
+        )
         return found(
             fit, f"Raise eps ({eps:g}) or lower min_samples ({min_samples}).", f"Raise eps ({eps:g})."
         )

@@ -64,6 +64,7 @@ class Hdbscan(DensityMethod):
         fit = DensityFit(
             labels,
             decisions=tuple(decisions),
+            settings={"min_cluster_size": size, "min_samples": min_samples},
             anchors=labels != NOISE,
             reach=float(np.quantile(spacing, 0.99)),
         )

@@ -72,7 +72,9 @@ class MeanShift(Method):
     finds_k = True
 
     def details(self) -> list[str]:
-        return [f"bandwidth {self.bandwidth:g}"] if self.bandwidth else []
+        return (
+            [f"peaks of under {self.noise_share:.0%} of the rows taken as noise"] if self.noise_share else []
+        )
 
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
         chosen, weights = priority_sample(relative_weights(space.weights), DENSITY_ITEMS, generator(seed))
@@ -100,7 +102,9 @@ class MeanShift(Method):
             )
         indices = {"sample_size": len(items)} if len(items) < len(space) else {}
         return found(
-            replace(fit, indices=indices, decisions=tuple(decisions)), "", f"Raise bandwidth ({bandwidth:g})."
+            replace(fit, indices=indices, decisions=tuple(decisions), settings={"bandwidth": bandwidth}),
+            "",
+            f"Raise bandwidth ({bandwidth:g}).",
         )
 
     def _rule(self, items: Array, weights: Array, peaks: Array) -> NearestRule:

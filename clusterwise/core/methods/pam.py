@@ -34,6 +34,9 @@ class Pam(Method):
     title = "partitioning around medoids"
     assumes = "Compact clusters around a typical member. Outliers pull less than on k-means."
 
+    def details(self) -> list[str]:
+        return [*super().details(), f"the greedy start and {self.starts} random ones"]
+
     def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
         cells = n_items**2 if n_items <= MATRIX_ITEMS else _JUDGES * _CANDIDATES
         check_memory("pam", n_items, 8 * cells, memory, "kmeans, which needs no matrix, or fewer rows")

@@ -11,6 +11,7 @@ from clusterwise.core.prepare.prepared import Prepared
 from clusterwise.core.prepare.reliability import reliability_warnings, scale_reliabilities
 from clusterwise.core.prepare.rows import counted
 from clusterwise.core.prepare.sample import grouping_column
+from clusterwise.table.table import Table
 
 NEAR_DUPLICATE = 0.95
 ROWS_PER_VARIABLE = 70  # the usual advice for market segmentation
@@ -31,7 +32,18 @@ def role_decisions(data: DataOptions) -> list[str]:
         )
     if data.weight:
         decisions.append(f"Weighted by {data.weight!r}, rescaled to sum to the number in use.")
+        decisions.append("Shares, means and fit are weighted. Sizes and counts are not.")
+    else:
+        decisions.append("Not weighted.")
     return decisions
+
+
+def role_warnings(table: Table, data: DataOptions) -> list[str]:
+    if data.weight or (unused := table.usual("weight")) in (None, *(data.variables or [])):
+        return []
+    return [
+        f"The result is unweighted, although the data has {unused!r}. To weight by it, name it in data.weight."
+    ]
 
 
 def preparation_decisions(prepared: Prepared, needs: Needs) -> list[str]:
@@ -68,8 +80,6 @@ def preparation_decisions(prepared: Prepared, needs: Needs) -> list[str]:
             else "left empty; every observed cell is used"
         )
         decisions.append(f"{counted(n_missing, 'missing cell')} {handling}.")
-    if not data.weight and (unused := prepared.table.usual("weight")) not in (None, *(data.variables or [])):
-        decisions.append(f"Not weighted. To weight by {unused!r}, name it in data.weight.")
     return decisions + sample.rows.decisions()
 
 

@@ -106,7 +106,10 @@ def _for_each_trajectory(
         for label, size in zip(shown, found.sizes, strict=False)
     ]
     thinned = f"{len(times)} of the {len(found.times):,} times." * (len(times) < len(found.times))
-    note = vega.sentences(thinned, vega.some_of(len(shown), found.k, "trajectories"))
+    counts = (
+        "Shares are weighted, and the counts in brackets are not." if subject.spec["data"]["weight"] else ""
+    )
+    note = vega.sentences(thinned, counts, vega.some_of(len(shown), found.k, "trajectories"))
     return Drawing(with_times(vega.panels(views, columns), times), note)
 
 
