@@ -67,6 +67,7 @@ def create_app() -> FastAPI:
         description=_DESCRIPTION,
         docs_url=None,
         redoc_url=None,
+        separate_input_output_schemas=False,
         lifespan=upkeep.lifespan,
         generate_unique_id_function=lambda route: route.name,
     )

@@ -41,7 +41,13 @@ _HANDWRITTEN = {
         "additionalProperties": True,
         "description": "One respondent's answers, by column.",
     },
-    "JobEvent": {"type": "object", "properties": {"event": _TEXT | {"const": "job"}, "data": _ref("Job")}},
+    "JobEvent": {
+        "type": "object",
+        "properties": {
+            "event": _TEXT | {"const": "job"},
+            "data": _TEXT | {"contentMediaType": _JSON, "contentSchema": _ref("Job")},
+        },
+    },
     "VegaLite": {"type": "object", "properties": {"$schema": _TEXT}, "additionalProperties": True},
 }
 
@@ -194,7 +200,9 @@ def _settle_operation(operation: Schema) -> None:
     for response in operation["responses"].values():
         for media_type, content in response.get("content", {}).items():
             if content.pop("itemSchema", None):  # a keyword of OpenAPI 3.2
-                content["x-itemSchema"] = _ref("JobEvent")
+                content["schema"] = {
+                    "anyOf": [_ref("JobEvent"), _TEXT]
+                }  # tools read it as one event, or as all
             is_text = media_type.startswith("text/")
             content.setdefault("schema", _TEXT if is_text else _TEXT | {"format": "binary"})
 

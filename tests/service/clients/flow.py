@@ -69,7 +69,7 @@ wanted = models.KeyRequest(models.KeyRequestScope.PUBLISHABLE, model_id="py")
 page = AuthenticatedClient(
     url, ok(models.NewKey, create_key.sync(client=api, body=wanted)).secret, httpx_args={"trust_env": False}
 )
-respondents = models.Respondents.from_dict({"rows": [{"a": 12, "b": 12}]})
+respondents = [models.Row.from_dict({"a": 12, "b": 12})]
 scored = ok(models.Assignments, assign_rows.sync("py", client=page, body=respondents))
 
 no_clusters = models.StatesSpec("states", dataset.id, states=models.Lpa(k=0))

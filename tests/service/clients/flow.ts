@@ -50,13 +50,13 @@ const firstId: string | number | boolean | null = typeof table === "string" ? nu
 const { token } = await ok(api.POST("/v1/jobs/{job_id}/links", { params: { path: fit.path } }));
 const browser = createClient<paths>({ baseUrl });
 const stream = await ok(browser.GET("/v1/jobs/{job_id}/events", { params: { path: fit.path, query: { token } }, parseAs: "text" }));
-const event: Schemas["JobEvent"]["data"] = JSON.parse(stream.split("data: ")[1]);
+const event: Schemas["Job"] = JSON.parse(stream.split("data: ")[1]);
 const chart = await ok(browser.GET("/v1/jobs/{job_id}/charts/{name}", { params: { path: { ...fit.path, name: "profiles" }, query: { token } } }));
 const isVegaLite = typeof chart !== "string" && chart.$schema.includes("vega-lite");
 
 await ok(api.PUT("/v1/aliases/{name}", { params: { path: { name: "ts" } }, body: { model_id: fit.result.states.model_id ?? "" } }));
 const { secret } = await ok(api.POST("/v1/keys", { body: { scope: "publishable", model_id: "ts" } }));
-const scored = await ok(clientOf(secret).POST("/v1/models/{model_id}/assign", { params: { path: { model_id: "ts" } }, body: { rows: [{ a: 12, b: 12 }] } }));
+const scored = await ok(clientOf(secret).POST("/v1/models/{model_id}/assign", { params: { path: { model_id: "ts" } }, body: [{ a: 12, b: 12 }] }));
 const [assignment] = scored.assignments;
 const state = "state" in assignment ? assignment.state : null;
 
