@@ -48,6 +48,8 @@ def test_the_document_is_openapi_3_1(document):
     assert [error.message[:300] for error in jsonschema_rs.iter_errors(OPENAPI_31, document)] == []
     for schema in document["components"]["schemas"].values():
         jsonschema_rs.meta.validate(schema)
+    # Two classes of one name would each be named after its module.
+    assert [name for name in document["components"]["schemas"] if "__" in name or "-" in name] == []
 
 
 def test_the_schema_takes_the_specs_that_the_server_takes(document):

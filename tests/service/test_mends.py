@@ -44,6 +44,10 @@ CASES = {
         MOODS.with_columns(week=pl.int_range(48)),
         SEQUENCES | {"data": {"state": "mood"}},
     ),
+    "a skipped week": (
+        MOODS.remove(id="p1", week=2),
+        SEQUENCES | {"data": {"state": "mood", "gaps": "error"}},
+    ),
     "a misspelt option": (PEOPLE, {"states": KMEANS, "data": {"varables": ["x1"]}}),
 }
 

@@ -12,7 +12,7 @@ from scipy.special import ndtri, softmax
 
 from clusterwise.analyses.outcomes.measures import Measure
 from clusterwise.analyses.outcomes.membership import Membership
-from clusterwise.analyses.outcomes.result import Covariates, Term
+from clusterwise.analyses.outcomes.result import MembershipRegression, Term
 from clusterwise.analyses.outcomes.significance import association
 from clusterwise.core.evidence.wording import ALPHA, p_text
 from clusterwise.core.fitting.clustering import label_series
@@ -102,7 +102,7 @@ class _Regression:
         return minimize(self.loss, start, (), "trust-exact", True, self.curvature, options=options).x
 
 
-def regress(predictors: Predictors, everyone: Membership, reference: int) -> Covariates:
+def regress(predictors: Predictors, everyone: Membership, reference: int) -> MembershipRegression:
     """`reference` is a cluster's number, from 0."""
     rows, k, members = predictors.rows, everyone.k, everyone.of_rows(predictors.rows)
     order = np.append(reference, np.delete(np.arange(k), reference))
@@ -150,7 +150,7 @@ def regress(predictors: Predictors, everyone: Membership, reference: int) -> Cov
     p = {
         name: _score_test(model, coefficients, owners == name, members) for name in dict.fromkeys(owners[1:])
     }
-    return Covariates(
+    return MembershipRegression(
         summary=_summary(p, terms, reference),
         correction="two_step" if everyone.is_corrected else "none",
         n=len(rows),
@@ -220,7 +220,7 @@ def _summary(p: dict[str, float | None], terms: list[Term], reference: int) -> s
     return " ".join([*sentences, f"Odds are against {against}, with the other covariates held equal."])
 
 
-def covariate_table(covariates: Covariates, labels: list[str]) -> pl.DataFrame:
+def covariate_table(covariates: MembershipRegression, labels: list[str]) -> pl.DataFrame:
     terms = covariates.terms + ([covariates.intercept] if covariates.intercept else [])
     others = np.delete(np.arange(len(labels)), covariates.reference - 1)
 

@@ -80,7 +80,7 @@ class Term(Record):
     naive_coefficients: list[Figure]
 
 
-class Covariates(Record):
+class MembershipRegression(Record):
     """A multinomial regression of membership on all the covariates together."""
 
     summary: str
@@ -112,7 +112,7 @@ class Discrepancy(Record):
 class OutcomesResult(Result):
     outcomes: dict[str, Outcome]
     """In a profile, those on which the clusters differ most come first."""
-    covariates: Covariates | None
+    covariates: MembershipRegression | None
     discrepancy: dict[str, Discrepancy] | None = None
     """For each covariate, after trajectories from a distance."""
     wording: dict[str, str] | None = None

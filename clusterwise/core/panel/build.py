@@ -16,7 +16,7 @@ from clusterwise.core.panel.sequences import Sequences, lengths_of
 from clusterwise.core.panel.times import some_of
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.rows import counted, select_rows
-from clusterwise.errors import InputError
+from clusterwise.errors import InputError, Mend, set_option
 from clusterwise.table.cells import parse_number
 from clusterwise.table.table import Reading, Table
 from clusterwise.types import Array
@@ -27,6 +27,12 @@ _GAP_DECISIONS = {
     "carry": "Each takes the state before it; those before a first state count as a state of their own.",
     "close": "They were closed up, so positions count each person's own states, not times.",
 }
+
+_WAYS_WITH_GAPS = [
+    set_option("Treat a gap as a state of its own", "data.gaps", "state"),
+    set_option("Carry the last state forward", "data.gaps", "carry"),
+    set_option("Leave those people out", "data.gaps", "drop"),
+]
 
 
 def build_sequences(
@@ -126,6 +132,7 @@ def _settle_gaps(found: PersonTimes, rule: GapRule, gap_code: int) -> Array:
             f"sequences of {people((n_gaps > 0).sum())}. Fill them, or set gaps to state, carry, close or "
             "drop.",
             "data.gaps",
+            Mend(f"The sequences of {people((n_gaps > 0).sum())} have gaps.", _WAYS_WITH_GAPS),
         )
     if rule == "drop":
         found.people.exclude(n_gaps > 0, "a gap in the sequence")

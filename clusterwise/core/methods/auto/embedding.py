@@ -43,7 +43,7 @@ def columns_of(n_levels: tuple[int, ...]) -> tuple[Array, Array]:
     return np.array(pairs)[:, 0], np.array(pairs)[:, 1]
 
 
-class Column(Options):
+class ColumnTransform(Options):
     """value → (yeo_johnson((value clipped to low..high − centre) / spread, power) − shift) / stretch."""
 
     low: float
@@ -60,7 +60,7 @@ class Column(Options):
 class Embedding(Options):
     n_levels: tuple[Annotated[int, Field(ge=0, le=1000)], ...] = Field(min_length=1)
     """For each variable, its number of categories, or 0 if it is numeric."""
-    columns: list[Column]
+    columns: list[ColumnTransform]
     axes: list[list[float]] | None = Field(None, min_length=1, max_length=MAX_COMPONENTS)
     """The principal components that are kept, if not all dimensions are."""
     residual: Positive = 1.0
@@ -75,7 +75,9 @@ class Embedding(Options):
 
     @cached_property
     def _table(self) -> dict[str, Array]:
-        return {name: np.array([getattr(c, name) for c in self.columns]) for name in Column.model_fields}
+        return {
+            name: np.array([getattr(c, name) for c in self.columns]) for name in ColumnTransform.model_fields
+        }
 
     @cached_property
     def basis(self) -> Array:
@@ -156,17 +158,17 @@ class Embedding(Options):
         return Embedding(n_levels=self.n_levels, columns=self.columns, axes=axes.tolist(), residual=residual)
 
 
-def _column(values: Array, weights: Array, n_levels: int) -> Column:
+def _column(values: Array, weights: Array, n_levels: int) -> ColumnTransform:
     values, weights = values[values == values], weights[values == values]
     distinct, place = np.unique(values, return_inverse=True)
     if len(distinct) < 2:  # it says nothing, whatever a new row holds
         only = float(distinct.sum())
-        return Column(low=only, high=only, centre=only, spread=1, floor=1)
+        return ColumnTransform(low=only, high=only, centre=only, spread=1, floor=1)
     low, high = distinct[0], distinct[-1]
     if len(distinct) == 2:  # not by its SD, which would make much of a rare answer
         spread = (high - low) / (np.sqrt(2) if n_levels > 2 else 2)
         floor = _CATEGORY_FLOOR * ((high - low) / spread) ** 2
-        return Column(
+        return ColumnTransform(
             low=low, high=high, centre=np.average(values, weights=weights), spread=spread, floor=floor
         )
     masses = np.bincount(place, weights) / weights.sum()
@@ -180,10 +182,10 @@ def _column(values: Array, weights: Array, n_levels: int) -> Column:
         len(distinct) > MAX_SCALE_POINTS
     ):  # a heap, as on a floor, counts as wide as it would be under a normal
         step = max(step, 2.5 * masses.max())
-    return Column(low=low, high=high, centre=found.mean[0, 0], spread=spread, floor=step**2 / 12)
+    return ColumnTransform(low=low, high=high, centre=found.mean[0, 0], spread=spread, floor=step**2 / 12)
 
 
-def _unskewed(column: Column, z: Array, weights: Array) -> Column:
+def _unskewed(column: ColumnTransform, z: Array, weights: Array) -> ColumnTransform:
     if len(np.unique(z)) <= MAX_SCALE_POINTS:
         return column
     n, logs = weights.sum(), np.sign(z) * np.log1p(np.abs(z))
@@ -196,4 +198,4 @@ def _unskewed(column: Column, z: Array, weights: Array) -> Column:
         return column
     squared_slope = np.exp(2 * (_POWERS[best] - 1) * logs) @ weights / n / variances[best]
     found = {"power": _POWERS[best], "shift": means[best], "stretch": np.sqrt(variances[best])}
-    return Column(**column.model_dump() | found | {"floor": column.floor * squared_slope})
+    return ColumnTransform(**column.model_dump() | found | {"floor": column.floor * squared_slope})
