@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 import polars as pl
 import psutil
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from clusterwise.analyses import KINDS, parse_spec, run_job
 from clusterwise.analyses.base import Inputs, Limits, Spec
@@ -120,6 +120,7 @@ def analyze(
     frame: Any,
     spec: Mapping[str, Any] | None = None,
     *,
+    model: Model | str | os.PathLike[str] | None = None,
     progress: Listener | None = None,
     **reading: Any,
 ) -> Run:
@@ -127,31 +128,53 @@ def analyze(
 
     `spec` is what `POST /v1/jobs` takes, less `dataset_id`; `kind` can be left out too. `progress` is called
     with the share done and the stage. Other keywords are those of an upload, such as `missing_values`.
+    With `model`, a run's model or the file that it was saved to, the job tracks it.
     """
-    parsed = parse_local_spec(spec or {})
+    parsed = parse_local_spec(spec or {}, has_model=model is not None)
+    if isinstance(model, str | os.PathLike):
+        model = read_model(Path(model))
     with refusing(reading):
         options = ReadOptions(**reading)
     if isinstance(frame, str | os.PathLike):
-        return run_spec(parsed, Inputs(read_file(Path(frame), options)[0]), progress, Path(frame))
-    return run_spec(parsed, Inputs(None if frame is None else table_from_frame(frame, options)), progress)
+        return run_spec(
+            parsed, Inputs(read_file(Path(frame), options)[0], model=model), progress, Path(frame)
+        )
+    table = None if frame is None else table_from_frame(frame, options)
+    return run_spec(parsed, Inputs(table, model=model), progress)
 
 
-def parse_local_spec(given: Mapping[str, Any]) -> Spec:
+def parse_local_spec(given: Mapping[str, Any], has_model: bool = False) -> Spec:
     data = given.get("data")
     has_states = isinstance(data, Mapping) and (data.get("state") or data.get("sequence_columns"))
-    document = {"kind": "trajectories" if has_states or "trajectories" in given else "states", **given}
+    usual = "tracking" if has_model else "trajectories" if has_states or "trajectories" in given else "states"
+    document = {"kind": usual, **given}
     kinds = {get_args(kind.model_fields["kind"].annotation)[0]: kind.model_fields for kind in KINDS}
     fields = kinds.get(str(document["kind"]), {})
     if document.get("job_id") or ("job_id" in fields and fields["job_id"].is_required()):
         raise InputError(
             "This spec builds on another job. Run that one, then pass this spec to its `follow`; "
-            "on the command line, give --outcomes.",
+            "on the command line, give --outcomes, --profile or --short-form.",
             "job_id",
         )
-    if "dataset_id" in fields:
-        document["dataset_id"] = LOCAL
+    if fields and has_model != ("model_id" in fields):
+        wanted = (
+            "takes no model" if has_model else "needs a model: give `model`, or --track on the command line"
+        )
+        raise InputError(f"A job of the kind {document['kind']!r} {wanted}.", "model_id")
+    document |= {name: LOCAL for name in ("dataset_id", "model_id") if name in fields}
     with refusing(document):
         return parse_spec(document)
+
+
+def read_model(path: Path) -> Model:
+    try:
+        return TypeAdapter(Model).validate_json(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except ValidationError:
+        raise InputError(
+            f"{path} is not a model. Give one that a run saved, such as states_model.json."
+        ) from None
 
 
 def read_file(path: Path, options: ReadOptions) -> tuple[Table, list[str]]:

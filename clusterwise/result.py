@@ -24,6 +24,8 @@ class Result(Record):
     n_rows: int | None = None
     n_used: int | None = None
     variables: list[str] = []
+    wording: dict[str, str] | None = None
+    """The questions behind the columns that the job speaks of, where the dataset has them."""
     decisions: list[str] = []
     """Every choice that was made for the caller."""
     warnings: list[str] = []

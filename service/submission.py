@@ -7,7 +7,7 @@ from sqlalchemy import Row
 
 from clusterwise.analyses.base import Limits, Spec
 from clusterwise.settings import settings
-from clusterwise.store import inputs, jobs, keys
+from clusterwise.store import aliases, inputs, jobs, keys, models
 from clusterwise.store.database import database
 from clusterwise.store.records import Job
 from service.background import destinations
@@ -46,9 +46,16 @@ def submit(
             )
         elif dataset_id is not None:
             keys.require_owned(connection, workspace_id, "dataset", dataset_id)
-        stored = inputs.fetch(connection, dataset_id, version, source_id)
+        if (model_id := getattr(spec, "model_id", None)) is not None:
+            model_id = aliases.resolve(connection, workspace_id, model_id)
+            keys.require_owned(connection, workspace_id, "model", model_id)
+            spec, source_id = (
+                spec.model_copy(update={"model_id": model_id}),
+                models.get(connection, model_id).job_id,
+            )
+        stored = inputs.fetch(connection, dataset_id, version, source_id, model_id)
         data = stored.newest
-        is_light = inputs.is_light(connection, dataset_id, data)
+        is_light = inputs.is_light(connection, dataset_id, data) and not (stored.model and stored.later)
     resolved = _resolved(spec, stored) if is_light else isolated(_resolved, spec, stored)
     columns = {
         "name": spec.name,

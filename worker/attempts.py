@@ -50,7 +50,8 @@ class Attempt:
     def _compute(self) -> Transition:
         job, part = self._claim.job, self._claim.part
         with database().read() as connection:
-            stored = inputs.fetch(connection, job.dataset_id, job.dataset_version, job.source_id)
+            model_id = job.spec.get("model_id")
+            stored = inputs.fetch(connection, job.dataset_id, job.dataset_version, job.source_id, model_id)
             parts = queue.part_answers(connection, job.id) if part == job.n_parts else None
         if part is None or parts is not None:
             call: tuple[Any, ...] = (Named("worker.steps:run"), job.id, job.spec, stored, parts)

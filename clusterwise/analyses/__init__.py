@@ -10,9 +10,12 @@ from clusterwise.analyses.base import Inputs, Part, Spec
 from clusterwise.analyses.clustering import StatesSpec, TrajectoriesSpec
 from clusterwise.analyses.outcomes.spec import OutcomesSpec
 from clusterwise.analyses.selection.spec import SelectionSpec
+from clusterwise.analyses.short_form.spec import ShortFormSpec
 from clusterwise.analyses.simulation.spec import SimulationSpec
+from clusterwise.analyses.tracking.spec import TrackingSpec
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.result import Analysis, Result
+from clusterwise.table.table import Table
 
 KINDS: list[type[Spec]] = [
     StatesSpec,
@@ -20,6 +23,8 @@ KINDS: list[type[Spec]] = [
     SelectionSpec,
     SimulationSpec,
     OutcomesSpec,
+    ShortFormSpec,
+    TrackingSpec,
 ]
 
 if TYPE_CHECKING:
@@ -54,4 +59,16 @@ def parse_spec(document: Mapping[str, Any]) -> Spec:
 def run_job(spec: Spec, inputs: Inputs, progress: Progress, parts: list[Part] | None = None) -> Analysis:
     """The one way in which a worker, the command line and Python run a resolved spec."""
     analysis = spec.run(inputs, progress, parts)
-    return Analysis(JobResult(**dict(analysis.result)), analysis.tables, analysis.models)
+    parts_of_result = dict(analysis.result) | {
+        "wording": _wording(analysis, inputs.later_table or inputs.table)
+    }
+    return Analysis(JobResult(**parts_of_result), analysis.tables, analysis.models)
+
+
+def _wording(analysis: Analysis, table: Table | None) -> dict[str, str]:
+    """Of the columns that the result or its tables speak of."""
+    names = set(analysis.result.variables)
+    for frame in analysis.tables.values():
+        names.update(frame["variable"].unique() if "variable" in frame else [])
+    columns = [column for column in (table.columns if table else []) if column.name in names]
+    return {column.name: column.label for column in columns if column.label} | (analysis.result.wording or {})

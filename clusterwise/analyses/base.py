@@ -11,6 +11,7 @@ from pydantic import Field, HttpUrl
 
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.rows import counted
+from clusterwise.core.stages.models import Model
 from clusterwise.errors import ConflictError
 from clusterwise.report.names import listed
 from clusterwise.report.outline import Blocks, Bullets, Code, Finding, Heading, Outline, Section, section
@@ -39,7 +40,10 @@ class Inputs:
     source_spec: "Spec | None" = None
     source: Analysis | None = None
     later_table: Table | None = None
-    """A later version of the dataset than the other job read. Its first rows are the same respondents."""
+    """This job's data, where the other job read something else. With `job_id` it is a later version of the same
+    dataset, whose first rows are the same respondents."""
+    model: Model | None = None
+    """The one that `model_id` names. The other job is then the one that fitted it, if any did."""
 
 
 class Spec(Options):
@@ -117,8 +121,11 @@ class Spec(Options):
         program = f"The analysis was run with clusterwise {version('clusterwise')} (seed {self.seed})."
         yield " ".join(filter(None, [*self.methods(subject), program]))
         yield Heading("To reproduce it")
-        if subject.source_spec:
-            yield "Run the first spec on the same data, then the second with the id of that job or of its model."
+        source = subject.source_spec if subject.spec.get("job_id") else None
+        if source:
+            yield "Run the first spec on the same data, then the second with that job's id as its job_id."
+        elif "model_id" in subject.spec:
+            yield "Post this to /v1/jobs with the model_id and the dataset_id."
         elif "dataset_id" in subject.spec:
             yield (
                 "Save this as spec.json and run “clusterwise run FILE --spec spec.json --out DIR”, or post it to "
@@ -127,7 +134,7 @@ class Spec(Options):
             )
         else:
             yield "Save this as spec.json and run “clusterwise run --spec spec.json --out DIR”, or post it to /v1/jobs."
-        yield from (Code(spec_text(portable(spec))) for spec in (subject.source_spec, subject.spec) if spec)
+        yield from (Code(spec_text(portable(spec))) for spec in (source, subject.spec) if spec)
 
 
 def _variables_used(names: list[str]) -> str | None:

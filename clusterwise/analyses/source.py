@@ -22,12 +22,18 @@ def source_spec(inputs: Inputs) -> StatesSpec | TrajectoriesSpec:
     return inputs.source_spec
 
 
-def source_states(inputs: Inputs) -> FinishedStates:
-    spec = source_spec(inputs)
+def source_model(inputs: Inputs) -> StatesModel:
+    source_spec(inputs)
     assert inputs.source
     model = inputs.source.models.get("states")
-    if spec.states is None or not isinstance(model, StatesModel):
+    if not isinstance(model, StatesModel):
         raise InputError("That job was given its states, and fitted none from variables.", "job_id")
+    return model
+
+
+def source_states(inputs: Inputs) -> FinishedStates:
+    spec, model = source_spec(inputs), source_model(inputs)
+    assert spec.states and inputs.source
     source = Source.of(spec.table(inputs), spec.data, spec.states)
     return FinishedStates.of(
         source.table, source.data, spec.states, model, inputs.source.tables["observations"]

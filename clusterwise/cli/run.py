@@ -54,6 +54,19 @@ def run(
     trajectory_k: Annotated[str | None, _option("The number of trajectories.", "K")] = None,
     outcomes: Annotated[str | None, _option("Also compare these columns between clusters.", "A,B")] = None,
     covariates: Annotated[str | None, _option("Also predict the clusters from these.", "A,B")] = None,
+    profile: Annotated[
+        bool, typer.Option("--profile", help="Also profile the clusters on all else.")
+    ] = False,
+    short_form: Annotated[
+        int | None, _option("Also find this many questions that give the states.", "N")
+    ] = None,
+    track: Annotated[
+        Path | None, _option("Compare the file with this saved model, not fit it.", "FILE")
+    ] = None,
+    rename: Annotated[
+        str | None, _option("With --track: the model's names for columns.", "MODEL=FILE,...")
+    ] = None,
+    by: Annotated[str | None, _option("With --track: a column of waves or markets.", "COLUMN")] = None,
     evidence: Annotated[str | None, _option("none, standard (the default) or thorough.", "LEVEL")] = None,
     seed: Annotated[int | None, _option("By default 0.", "N")] = None,
     missing_values: Annotated[str | None, _option("Codes that mean no answer.", "-99,-1")] = None,
@@ -93,7 +106,9 @@ def run(
         "data.variables": _columns(variables, columns),
         "data.id": id,
         "data.time": time,
-        "data.weight": weight,
+        "weight" if track else "data.weight": weight,
+        "columns": _pairs(rename),
+        "by": by,
         "data.standardize": standardize,
         "data.missing": missing,
         "data.state": state,
@@ -107,7 +122,10 @@ def run(
         "trajectories.dissimilarity": dissimilarity,
         "trajectories.k": _counts(trajectory_k, "--trajectory-k"),
     }
-    parsed = local.parse_local_spec(_overridden(_read_spec(spec) if spec else {}, given))
+    parsed = local.parse_local_spec(
+        _overridden(_read_spec(spec) if spec else {}, given), has_model=bool(track)
+    )
+    saved = local.read_model(track) if track else None
     if table is None and hasattr(parsed, "dataset_id"):
         raise InputError("Name the file to analyse: clusterwise run FILE --out DIR.")
     related = {"outcomes": _columns(outcomes, columns), "covariates": _columns(covariates, columns)}
@@ -116,6 +134,11 @@ def run(
         for name in names or []:
             if table:
                 table.column(name, field)
+    follow_ups: dict[str, dict[str, Any]] = {"profile": {}} if profile else {}
+    if related:
+        follow_ups["outcomes"] = related
+    if short_form is not None:
+        follow_ups["short_form"] = {"kind": "short_form", "items": short_form}
     for note in notes:
         typer.echo(_printable(f"Note: {note}"), err=True)
 
@@ -127,11 +150,11 @@ def run(
     try:
         out.mkdir(parents=True, exist_ok=True)  # before the wait, not after it
         with _progress_bar() as listener:
-            finished = local.run_spec(parsed, Inputs(table), listener, file)
+            finished = local.run_spec(parsed, Inputs(table, model=saved), listener, file)
         write(finished, out)
-        if related:
+        for name, follow_up in follow_ups.items():
             typer.echo()
-            write(finished.follow(related), out / "outcomes")
+            write(finished.follow(follow_up), out / name)
     except OSError as error:
         raise InputError(f"{error.filename or out} cannot be written: {error.strerror}.") from None
 
@@ -172,6 +195,13 @@ def _columns(text: str | None, columns: list[str]) -> list[str] | None:
         is_run = name not in columns and first in columns and last in columns
         names += columns[columns.index(first) : columns.index(last) + 1] if is_run else [name]
     return names
+
+
+def _pairs(text: str | None) -> dict[str, str] | None:
+    pairs = [entry.partition("=") for entry in _columns(text, []) or []]
+    if not all(own and other for own, _, other in pairs):
+        raise InputError("--rename takes pairs such as q1=q1_w2,q2=q2_w2, with the model's name first.")
+    return {own.strip(): other.strip() for own, _, other in pairs} or None
 
 
 def _counts(text: str | None, option: str) -> int | list[int] | str | None:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -14,6 +14,7 @@ from clusterwise.core.space import Space, panel_of
 from clusterwise.types import Array, Figure, Options
 
 NOISE = -1
+_MAX_QUICK_PROTOTYPES = 100
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,18 @@ class Prediction:
 
 
 class Rule(Options):
+    needs_every_answer: ClassVar[bool] = False
+    """Whether what it says of a partial item is too sure. A model then draws the missing answers."""
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether it can place hundreds of such draws for each item, and puts each in a cluster."""
+        return True
+
+    def distances_to(self, items: Array, labels: Array, distance: Distance) -> Array:
+        """How far each item is from the cluster given for it. Only a rule that needs every answer is asked."""
+        raise NotImplementedError
+
     @property
     @abstractmethod
     def k(self) -> int: ...
@@ -70,6 +83,19 @@ class NearestRule(Rule):
     """The cluster of each prototype."""
     reach: float | None = None
     """An item farther than this from every prototype is noise."""
+
+    needs_every_answer = True
+
+    @property
+    def is_quick(self) -> bool:
+        return self.reach is None and len(self.clusters) <= _MAX_QUICK_PROTOTYPES
+
+    def distances_to(self, items: Array, labels: Array, distance: Distance) -> Array:
+        distances = np.empty(len(items))
+        for cluster in np.unique(labels):
+            own = labels == cluster
+            distances[own] = distance.nearest(items[own], self.points[np.equal(self.clusters, cluster)])[1]
+        return distances
 
     @classmethod
     def of(

@@ -48,6 +48,10 @@ class Cell:
     """Of the cluster that it names."""
     is_prose: bool = False
     """Words that may wrap, not a figure."""
+    value: float | None = None
+    """The figure itself."""
+    format: str | None = None
+    """How a spreadsheet should show it, such as `0.0%`."""
 
 
 @dataclass(frozen=True, config=_CONFIG)

@@ -39,6 +39,10 @@ class Subject(Generic[OwnResult]):
         assert isinstance(model, StatesModel)
         return model
 
+    def worded(self, name: str) -> str:
+        """A column as its question was put."""
+        return (self.result.wording or {}).get(name, name)
+
     def table(self, name: str) -> pl.DataFrame:
         return self.analysis.tables[name]
 
@@ -62,7 +66,9 @@ def staged(stage: Stage, name: str) -> str:
 
 def portable(spec: Document) -> Document:
     """The spec without what ties it to one server. A webhook's URL may hold a secret, and reports get around."""
-    return _set_parts({name: part for name, part in spec.items() if name not in ("dataset_id", "webhook")})
+    return _set_parts(
+        {name: part for name, part in spec.items() if name not in ("dataset_id", "model_id", "webhook")}
+    )
 
 
 def _set_parts(options: Document) -> Document:

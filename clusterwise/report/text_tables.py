@@ -1,5 +1,6 @@
 """Builds the tables that people read."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from clusterwise.report.colours import Palette
-from clusterwise.report.names import decimals_for, figure
+from clusterwise.report.names import decimals_for, figure, percent
 from clusterwise.report.outline import Cell, TextRow, TextTable
 
 MAX_ROWS = 120
@@ -25,6 +26,20 @@ def named(label: str, colours: Palette) -> Cell:
 
 def prose(text: str | None) -> Cell:
     return Cell(text or "", is_prose=True)
+
+
+def amount(value: float | None, decimals: int, aside: str = "") -> Cell:
+    return _figure(figure(value, decimals), value, f"#,##0.{'0' * decimals}".rstrip("."), aside)
+
+
+def share(value: float | None, decimals: int = 0, aside: str = "") -> Cell:
+    return _figure(percent(value, decimals), value, f"0.{'0' * decimals}".rstrip(".") + "%", aside)
+
+
+def _figure(text: str, value: float | None, format: str, aside: str) -> Cell:
+    if value is None or not math.isfinite(value):
+        return Cell("–")
+    return Cell(text, aside, value=value, format=format)
 
 
 def text_table(
@@ -48,7 +63,7 @@ def frame_table(title: str, frame: pl.DataFrame, note: str = "", colours: Palett
     def written(column: pl.Series) -> Cells:
         if column.dtype.is_numeric():
             places = 0 if column.dtype.is_integer() else decimals_for(column)
-            return [figure(value, places) for value in column]
+            return [amount(value, places) for value in column]
         own = colours if colours and column.dtype == pl.Enum else {}
         return [named(text, own) if text in own else prose(text) for text in column.cast(pl.String)]
 

@@ -120,7 +120,7 @@ def state_of(job: Row[Any]) -> tuple[Any, ...]:
 
 
 def stored_job(connection: Connection, job: Row[Any]) -> StoredJob:
-    fitted = job_store.get(connection, job.source_id) if job.source_id else job
+    fitted = job_store.get(connection, job.source_id) if job.spec.get("job_id") else job
     row = {name: getattr(job, name) for name in ("spec", "given_spec", "error")}
     packed = results.load(connection, job.id) if job.status == "succeeded" else None
     return StoredJob(row, (fitted.spec.get("data") or {}).get("id"), packed)

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from clusterwise.analyses import parse_spec
 from clusterwise.analyses.base import Inputs
-from clusterwise.store import datasets, jobs, results, schema
+from clusterwise.store import datasets, jobs, models, results, schema
 
 _MAX_LIGHT_BYTES = 4 * 2**20
 
@@ -18,6 +18,7 @@ class StoredInputs:
     source_spec: dict[str, Any] | None
     source: results.Packed | None
     later: datasets.Snapshot | None = None
+    model: str | None = None
 
     def decode(self) -> Inputs:
         return Inputs(
@@ -25,6 +26,7 @@ class StoredInputs:
             parse_spec(self.source_spec) if self.source_spec else None,
             self.source.analysis() if self.source else None,
             self.later.table() if self.later else None,
+            models.parse(self.model) if self.model else None,
         )
 
     @property
@@ -41,13 +43,19 @@ def is_light(connection: Connection, dataset_id: str | None, data: datasets.Snap
 
 
 def fetch(
-    connection: Connection, dataset_id: str | None, version: int | None, source_id: str | None
+    connection: Connection,
+    dataset_id: str | None,
+    version: int | None,
+    source_id: str | None,
+    model_id: str | None,
 ) -> StoredInputs:
     dataset = datasets.snapshot(connection, dataset_id, version) if dataset_id else None
-    if not source_id:
-        return StoredInputs(dataset, None, None)
+    model = models.get(connection, model_id).document if model_id else None
+    # A model that holds a summary of its data stands in for its job.
+    if not source_id or (model and getattr(models.parse(model), "answers", None)):
+        return StoredInputs(dataset, None, None, model=model)
     source, packed = jobs.get(connection, source_id), results.load(connection, source_id)
-    if dataset is None or dataset.version == source.dataset_version:
-        return StoredInputs(dataset, source.spec, packed)
+    if dataset is None or (dataset_id, dataset.version) == (source.dataset_id, source.dataset_version):
+        return StoredInputs(dataset, source.spec, packed, model=model)
     fitted_on = datasets.snapshot(connection, source.dataset_id, source.dataset_version)
-    return StoredInputs(fitted_on, source.spec, packed, later=dataset)
+    return StoredInputs(fitted_on, source.spec, packed, dataset, model)

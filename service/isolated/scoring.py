@@ -17,16 +17,26 @@ Rows = Sequence[Mapping[str, Any]]
 _MAX_ROWS_TIMES_BYTES = 5_000_000
 
 
-def _filled(model: Model | str, answer: Record, rows: Rows, columns: Mapping[str, Column] | None) -> bytes:
-    assignments = (models.parse(model) if isinstance(model, str) else model).assign(rows, columns)
+def _filled(
+    model: Model | str, answer: Record, rows: Rows, columns: Mapping[str, Column] | None, next_question: bool
+) -> bytes:
+    assignments = (models.parse(model) if isinstance(model, str) else model).assign(
+        rows, columns, next_question
+    )
     return answer.model_copy(update={"assignments": assignments}).model_dump_json().encode()
 
 
 def with_assignments(
-    answer: Record, model_id: str, rows: Rows, columns: Mapping[str, Column] | None = None
+    answer: Record,
+    model_id: str,
+    rows: Rows,
+    columns: Mapping[str, Column] | None = None,
+    next_question: bool = False,
 ) -> Response:
     """The answer, with its `assignments`. `columns` is how the rows' dataset reads them."""
     model, document = models.load(model_id)
     if len(rows) > 1 and len(rows) * len(document) > _MAX_ROWS_TIMES_BYTES:
-        return Response(isolated(_filled, document, answer, rows, columns), media_type="application/json")
-    return Response(_filled(model, answer, rows, columns), media_type="application/json")
+        return Response(
+            isolated(_filled, document, answer, rows, columns, next_question), media_type="application/json"
+        )
+    return Response(_filled(model, answer, rows, columns, next_question), media_type="application/json")

@@ -104,14 +104,21 @@ def delete_model(model_id: str) -> None:
 
 @router.post("/models/{model_id}/assign", response_model=Assignments)
 @Access(reads=True, publishable=True)
-def assign_rows(model_id: str, body: Respondents, caller: Caller) -> Response:
+def assign_rows(
+    model_id: str,
+    body: Respondents,
+    caller: Caller,
+    next_question: Annotated[
+        bool, Query(description="Also name each row's most useful next question.")
+    ] = False,
+) -> Response:
     """An outcome for each row, in order. Nothing is stored."""
     records, named = records_in(body)
     if named:
         with database().read() as connection:
             if require_model(connection, caller, named) != model_id:
                 raise InputError("The body names another model than the path does.", "model_id")
-    return with_assignments(Assignments(assignments=[]), model_id, records)
+    return with_assignments(Assignments(assignments=[]), model_id, records, next_question=next_question)
 
 
 @router.get("/models/{model_id}/scores/{dataset_id}", responses=TABLE_RESPONSES)

@@ -6,6 +6,7 @@ from fastapi import Response
 from sqlalchemy import Connection, Row
 
 from clusterwise.analyses import JobResult, parse_spec
+from clusterwise.core.fitting.results import Solution
 from clusterwise.core.methods.base import Label
 from clusterwise.errors import InputError, NotFoundError
 from clusterwise.report.export import MEDIA_TYPES
@@ -84,6 +85,18 @@ def get_workbook(job_id: str) -> Response:
     return download(isolated(exports.whole_result, packed), job_id, "xlsx")
 
 
+def _rename_follow_ups(connection: Connection, job_id: str, solutions: dict[Stage, Solution]) -> None:
+    """And theirs in turn, as a short form may be tracked."""
+    for follow_up in jobs.finished_follow_ups(connection, job_id):
+        own = results.load(connection, follow_up.id).analysis()
+        stage: Stage = follow_up.spec.get("stage") or "states"
+        if own.result.labels:
+            renamed = own.following(stage, solutions[stage].labels)
+            jobs.restart_follow_ups(connection, follow_up.id)
+            results.replace(connection, follow_up, results.Packed.of(follow_up.id, renamed))
+            _rename_follow_ups(connection, follow_up.id, solutions)
+
+
 @router.patch("/jobs/{job_id}/labels", response_model=JobResult)
 def rename_clusters(job_id: str, labels: Labels) -> Response:
     """Rename clusters in the result, tables, charts, report, models and follow-ups, with no refit."""
@@ -96,10 +109,5 @@ def rename_clusters(job_id: str, labels: Labels) -> Response:
     with database().write() as connection:
         jobs.restart_follow_ups(connection, job_id)
         results.replace(connection, job, packed)
-        for follow_up in jobs.finished_follow_ups(connection, job_id):
-            own = results.load(connection, follow_up.id).analysis()
-            stage: Stage = follow_up.spec.get("stage") or "states"
-            if own.result.labels:
-                renamed = own.following(stage, solutions[stage].labels)
-                results.replace(connection, follow_up, results.Packed.of(follow_up.id, renamed))
+        _rename_follow_ups(connection, job_id, solutions)
     return Response(packed.result, media_type="application/json")

@@ -86,6 +86,14 @@ def test_outcomes_can_follow_an_old_job(upgraded, name, outcome):
     assert upgraded.result(job)["outcomes"][outcome]["p"] < 0.001  # the simulated groups differ by over an SD
 
 
+def test_an_old_model_can_be_tracked_and_shortened(upgraded):
+    old = MODELS["lpa.states"]
+    job = upgraded.run({"kind": "tracking", "model_id": old["id"], "dataset_id": old["dataset_id"]})
+    assert upgraded.result(job)["tracking"]["still_fits"] is True
+    job = upgraded.run({"kind": "short_form", "job_id": JOBS["lpa"]["job"]["id"], "items": 2})
+    assert upgraded.result(job)["short_form"]["accuracy"] > 0.7
+
+
 def test_a_candidate_of_an_old_selection_can_be_fitted(upgraded):
     old = JOBS["selection"]
     candidate = old["result"]["selection"]["candidates"][-1]

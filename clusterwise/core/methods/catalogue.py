@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from clusterwise.core.distances.base import Distance
 from clusterwise.core.distances.catalogue import ROW_DISTANCES, SEQUENCE_DISTANCES
+from clusterwise.core.linear_rule import LinearRule
 from clusterwise.core.methods.auto.method import Auto
 from clusterwise.core.methods.base import InformationCriterion, Method
 from clusterwise.core.methods.dbscan import Dbscan
@@ -86,7 +87,8 @@ def _options(stage: Stage, default: Callable[[Mapping[str, Any]], str]) -> Any:
 
 
 def _rules(stage: Stage) -> Any:
-    kinds = [NearestRule, *(method.rule_type for method in methods_of(stage).values())]
+    own = [LinearRule] if stage == "states" else []  # of a short form, which no method fits
+    kinds = [NearestRule, *own, *(method.rule_type for method in methods_of(stage).values())]
     return Annotated[union_of(kinds), Field(discriminator="rule")]
 
 

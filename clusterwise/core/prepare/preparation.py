@@ -85,6 +85,23 @@ class Preparation(Options):
     def n_levels(self) -> tuple[int, ...]:
         return tuple(len(variable.categories or []) for variable in self.variables)
 
+    @cached_property
+    def column_names(self) -> list[str]:
+        """Every column that a row needs."""
+        items = [item.column.name for variable in self.variables for item in variable.items]
+        groups = [self.scaling.groups.column.name] if self.scaling and self.scaling.groups else []
+        return list(dict.fromkeys(items + groups))
+
+    def answers(self, raw: Array, values: Array) -> Array:
+        """The values that depend on no other cell of their row: scaled, but neither filled nor centred on the row."""
+        if self.within_row:
+            return raw
+        return np.where(np.isnan(raw), np.nan, values) if self.medians else values
+
+    def from_answers(self, answers: Array) -> Array:
+        """Complete rows of `answers`, as the method sees them."""
+        return self.transform(answers) if self.within_row else answers
+
     def read(self, cells: Cells) -> tuple[Array, Array]:
         """New rows in original units, and as the method sees them. Unusable rows go in `cells.faults`."""
         if self.questions:

@@ -10,6 +10,7 @@ from pydantic import Field
 from clusterwise.core.methods.base import Label
 from clusterwise.core.panel.stacking import Stacking
 from clusterwise.core.prepare.variables import Cells
+from clusterwise.errors import InputError
 from clusterwise.table.cells import spelled
 from clusterwise.table.table import Column, Table
 from clusterwise.types import Figure, Options, Record, Stage
@@ -22,13 +23,18 @@ class Assignment(Record):
 
     state: str | None = None
     probabilities: dict[str, float] = {}
-    """For a method without probabilities, 1 for the state given and 0 for the others."""
+    """A method without probabilities gives a complete row 1 for its state. For a partial row they are the chances
+    of each state once everything is answered."""
     distance: Figure = None
     """To the state's centre, as the method measures it."""
     far: bool | None = None
     """Farther from it than 99% of the fitted rows are from theirs."""
     missing: list[str] = []
     """Variables that had no value."""
+    mistyped: dict[str, str] = {}
+    """Names that the model does not read, each with the much alike one that the row lacks."""
+    next_question: str | None = None
+    """On request: of the columns that the row does not name, the one whose answer would tell most."""
     error: str | None = None
 
 
@@ -49,8 +55,20 @@ class ScoringModel(Options):
     @abstractmethod
     def _score(self, table: Table) -> pl.DataFrame: ...
 
-    def assign(self, rows: Records, columns: Mapping[str, Column] | None = None) -> list[Assignment]:
+    def _next_questions(self, rows: Records) -> list[str | None]:
+        raise InputError(
+            "This model cannot choose a question. That takes a model of states that judges each row alone, and "
+            "that holds a summary of its data, which known centres and models of an earlier release lack.",
+            "next_question",
+        )
+
+    def assign(
+        self, rows: Records, columns: Mapping[str, Column] | None = None, next_question: bool = False
+    ) -> list[Assignment]:
         """`columns` is how the rows' dataset reads them, if they belong to one."""
+        if next_question and rows:
+            pairs = zip(self._next_questions(rows), self.assign(rows, columns), strict=True)
+            return [outcome.model_copy(update={"next_question": name}) for name, outcome in pairs]
         columns, stacking = columns or {}, self.stacking
         if not stacking or not any(map(stacking.applies_to, rows)):
             return list(self._assign(rows, columns)) if rows else []

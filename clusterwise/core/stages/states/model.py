@@ -1,6 +1,7 @@
 """A fitted states model as versioned JSON. It is the only way that rows are scored."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -14,10 +15,14 @@ from clusterwise.core.numerics.moments import weighted_quantile
 from clusterwise.core.panel.layout import PanelLayout
 from clusterwise.core.panel.newcomers import measured_newcomers
 from clusterwise.core.prepare.preparation import Preparation
+from clusterwise.core.prepare.prepared import Prepared
 from clusterwise.core.prepare.variables import Cells, RecordCells, TableCells
 from clusterwise.core.rules import NOISE, NearestRule, PanelRule, Prediction
+from clusterwise.core.stages.mistyped import mistyped_names
 from clusterwise.core.stages.scoring import Assignment, Records, ScoringModel, error_column, record_ids
+from clusterwise.core.stages.states.answers import AnswerSummary
 from clusterwise.core.stages.states.fit import LEFT_OUT, States
+from clusterwise.core.stages.states.partial import Completer
 from clusterwise.table.table import Column, Table
 from clusterwise.types import Array, Figure, Stage
 
@@ -33,12 +38,13 @@ class StatesModel(ScoringModel):
     far_distance: Figure = None
     layout: PanelLayout | None = Field(None, exclude_if=lambda layout: layout is None)
     """For a rule that takes each person's rows together."""
+    answers: AnswerSummary | None = None
 
     @classmethod
     def of(cls, states: States) -> "StatesModel":
         clustering = states.clustering
         spread = weighted_quantile(clustering.prediction.distances, clustering.space.weights, FAR_QUANTILE)
-        return cls(
+        model = cls(
             method=clustering.method.method,
             labels=clustering.names,
             id_column=states.prepared.data.id,
@@ -50,6 +56,15 @@ class StatesModel(ScoringModel):
             far_distance=spread
             or weighted_quantile(clustering.medoids.distances, clustering.space.weights, FAR_QUANTILE),
         )
+        return model.summarized(states.prepared, clustering.prediction.labels[states.item_of_row])
+
+    def summarized(self, prepared: Prepared, labels: Array) -> Self:
+        """With a summary of the fitted rows, whose states by this model's rule are `labels`."""
+        if isinstance(self.rule, PanelRule):  # a row's answers alone do not decide its state
+            return self
+        answers, n_levels = self.preparation.answers(prepared.raw, prepared.values), self.preparation.n_levels
+        summary = AnswerSummary.of(answers, n_levels, labels, prepared.weights, prepared.persons, self.rule.k)
+        return self.model_copy(update={"answers": summary})
 
     @model_validator(mode="after")
     def _check_parts_agree(self) -> Self:
@@ -61,17 +76,22 @@ class StatesModel(ScoringModel):
             raise ValueError("the clusters, the distance and the preparation must have the same variables")
         if isinstance(self.rule, PanelRule) and not (self.layout and self.layout.time):
             raise ValueError("this rule needs a layout with a time")
+        if self.answers and not self.answers.suits(self.rule.k, self.preparation.n_levels):
+            raise ValueError("the summary of the answers must have the model's states and variables")
         return self
 
     def renamed(self, stage: Stage, labels: list[str]) -> Self:
         return self.model_copy(update={"labels": labels}) if stage == "states" else self
 
-    def predict(self, cells: Cells, ids: Callable[[], pl.Series]) -> tuple[Prediction, Array]:
-        """Rows in `cells.faults` get LEFT_OUT. Also gives the (n, d) mask of missing cells."""
+    def predict(
+        self, cells: Cells, ids: Callable[[], pl.Series] | None = None, wants_probabilities: bool = False
+    ) -> tuple[Prediction, Array]:
+        """Rows in `cells.faults` get LEFT_OUT. Also gives the (n, d) mask of missing cells. A panel needs `ids`."""
         raw, values = self.preparation.read(cells)
         faulty = list(cells.faults)
         values[faulty] = 0
         if isinstance(self.rule, PanelRule):
+            assert ids
             prediction = self._predict_people(self.rule, cells, ids(), values)
         else:
             prediction = self.rule.predict(values, self.distance)
@@ -81,7 +101,54 @@ class StatesModel(ScoringModel):
         prediction.labels[faulty], prediction.distances[faulty] = LEFT_OUT, np.nan
         if prediction.probabilities is not None:
             prediction.probabilities[faulty] = np.nan
-        return prediction, np.isnan(raw)
+        missing = np.isnan(raw)
+        partial = np.flatnonzero(missing.any(axis=1) & (prediction.labels >= 0))
+        if self.answers is None or not self.rule.needs_every_answer or not len(partial):
+            return prediction, missing
+        probabilities = prediction.probabilities
+        # Where the fit itself placed partial rows by the nearest prototype, they must get the same states here.
+        keeps_states = probabilities is None and self.answers.has_gaps
+        if keeps_states and not wants_probabilities:
+            return prediction, missing
+        if probabilities is None:
+            probabilities = 1.0 * (prediction.labels[:, None] == np.arange(self.rule.k))
+        probabilities[partial], _ = self.weigh(raw[partial], values[partial])
+        if not keeps_states:
+            prediction.labels[partial] = likeliest = probabilities[partial].argmax(axis=1)
+            prediction.distances[partial] = self.rule.distances_to(values[partial], likeliest, self.distance)
+        return Prediction(prediction.labels, prediction.distances, probabilities), missing
+
+    @cached_property
+    def _completer(self) -> Completer:
+        def classify(answers: Array) -> Array:
+            found = self.rule.predict(self.preparation.from_answers(answers), self.distance)
+            return np.eye(self.rule.k)[found.labels] if found.probabilities is None else found.probabilities
+
+        assert self.answers
+        can_rerun = self.rule.needs_every_answer and self.rule.is_quick
+        return Completer(self.answers, self.preparation.n_levels, classify if can_rerun else None)
+
+    def weigh(self, raw: Array, values: Array, wants_gains: bool = False) -> tuple[Array, Array]:
+        """For partial rows, as `Preparation.read` gives them: each state's chance, and each answer's worth."""
+        known = None
+        if not self.rule.needs_every_answer:
+            known = self.rule.predict(values, self.distance).probabilities
+        return self._completer.judge(self.preparation.answers(raw, values), known, wants_gains)
+
+    def _next_questions(self, rows: Records) -> list[str | None]:
+        """A column that a row names, even with no answer, has been asked and is not asked again."""
+        if self.answers is None:
+            return super()._next_questions(rows)
+        raw, values = self.preparation.read(RecordCells(rows))
+        is_usable = np.abs(raw) < 1e100
+        raw, values = np.where(is_usable, raw, np.nan), np.where(is_usable, values, np.nan)
+        _, gains = self.weigh(raw, values, wants_gains=True)
+        asked = [[item.column.name for item in variable.items] for variable in self.preparation.variables]
+        orders = np.argsort(-gains / [len(names) for names in asked], axis=1, kind="stable")
+        return [
+            next((name for j in order for name in asked[j] if name not in row), None)
+            for row, order in zip(rows, orders.tolist(), strict=True)
+        ]
 
     def _predict_people(self, rule: PanelRule, cells: Cells, ids: pl.Series, values: Array) -> Prediction:
         assert self.layout
@@ -103,13 +170,14 @@ class StatesModel(ScoringModel):
 
     def _assign(self, rows: Records, columns: Mapping[str, Column]) -> list[Assignment]:
         cells = RecordCells(rows, columns=columns)
-        prediction, missing = self.predict(cells, lambda: record_ids(rows, self.id_column))
+        prediction, missing = self.predict(cells, lambda: record_ids(rows, self.id_column), True)
+        mistyped = mistyped_names(rows, self.preparation.column_names)
         names, assignments = self.preparation.names, []
         for row, (number, distance) in enumerate(
             zip(prediction.labels.tolist(), prediction.distances.tolist(), strict=True)
         ):
             if number == LEFT_OUT:
-                assignments.append(Assignment(error=cells.faults[row]))
+                assignments.append(Assignment(error=cells.faults[row], mistyped=mistyped[row]))
                 continue
             certain = [float(other == number) for other in range(len(self.labels))]
             shares = certain if prediction.probabilities is None else prediction.probabilities[row].tolist()
@@ -122,6 +190,7 @@ class StatesModel(ScoringModel):
                     if self.far_distance is None
                     else number == NOISE or distance > self.far_distance,
                     missing=[name for name, absent in zip(names, missing[row], strict=True) if absent],
+                    mistyped=mistyped[row],
                 )
             )
         return assignments
@@ -134,7 +203,8 @@ class StatesModel(ScoringModel):
         prediction, _ = self.predict(cells, lambda: ids)
         has_noise = isinstance(self.rule, NearestRule) and self.rule.reach is not None
         distances = pl.Series("distance", prediction.distances, nan_to_null=True)
-        probabilities = np.empty((0, 0)) if prediction.probabilities is None else prediction.probabilities.T
+        own = None if isinstance(self.rule, NearestRule) else prediction.probabilities
+        probabilities = np.empty((0, 0)) if own is None else own.T
         return pl.DataFrame(
             [
                 pl.int_range(1, table.n_rows + 1, eager=True).alias("row"),

@@ -1,0 +1,1 @@
+"""The few questions that best give back a segmentation."""

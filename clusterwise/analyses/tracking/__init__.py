@@ -1,0 +1,1 @@
+"""A later wave against a stored segmentation."""
