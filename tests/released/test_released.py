@@ -129,3 +129,20 @@ def test_the_hook_token_and_the_publishable_key_still_work(upgraded):
         posted = answer(page, "POST", f"{rows_path('survey')}?model_id={model['id']}", json=model["rows"][1])
         assert posted["assignments"][0]["state"] == model["assignments"][1]["state"]
         assert page.get(rows_path("survey")).status_code == 403
+
+
+def test_a_respondent_can_be_erased_from_old_jobs(upgraded):
+    old = JOBS["pam"]
+    person = next(row["id"] for row in old["tables"]["observations"] if row["is_medoid"])
+    erased = answer(upgraded, "DELETE", rows_path("survey").replace("/rows", f"/respondents/{person}"))
+    assert erased["n_jobs"] >= 7
+    observed = upgraded.table(old["job"], "observations")
+    assert (person in observed["id"], observed["is_medoid"].sum()) == (False, 3)
+    model = answer(upgraded, "GET", f"/v1/models/{MODELS['pam.states']['id']}")
+    prototypes = MODELS["pam.states"]["exported"]["rule"]["prototypes"]
+    assert sum(each in prototypes for each in model["rule"]["prototypes"]) == 2
+    upgraded.run({"kind": "outcomes", "job_id": old["job"]["id"], "outcomes": ["spend"]})
+
+    answer(upgraded, "DELETE", rows_path("panel").replace("/rows", "/respondents/P07"))
+    assert "P07" not in upgraded.get(f"/v1/models/{MODELS['by_person.states']['id']}").text
+    assert "P07" not in upgraded.table(JOBS["trajectories"]["job"], "sequences")["id"]
