@@ -181,3 +181,13 @@ def test_a_person_leaves_any_trajectories_job(method, is_wide):
             == after.models["states"].rule
             != run.models["states"].rule
         )
+
+
+@pytest.mark.parametrize(
+    "spec", [{"kind": "short_form", "items": 2}, {"kind": "outcomes", "outcomes": ["spend"]}]
+)
+def test_a_follow_up_keeps_its_figures(spec):
+    options = {"data": {"variables": VARIABLES}, "states": {"method": "kmeans", "k": 2}, "evidence": "none"}
+    run = clusterwise.analyze(people().with_columns(spend=pl.int_range(60) * 1.5), options).follow(spec)
+    after = without(run.analysis, Respondent.at(run.inputs.table, np.array([3]), "id", {}))
+    assert everything(after) == everything(run)
