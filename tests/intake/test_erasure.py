@@ -134,3 +134,18 @@ def test_deleting_during_a_backup_holds_up_no_writer_and_clears_the_log_after_it
         assert time.monotonic() - started < 30  # SQLite's own wait is 60 s
         assert is_on_disk(server, "backed-up-person")
     until(lambda: not is_on_disk(server, "backed-up-person"), 10)
+
+
+def test_a_later_wave_with_ids_of_another_name(api):
+    body = "".join(f"p{n},{n % 2 * 9 + n / 40},{n % 2 * 9 - n % 7 / 9}\n" for n in range(40))
+    first, later = api.upload("id,a,b\n" + body), api.upload("respondent_id,a,b\n" + body)
+    spec = {
+        "kind": "states",
+        "dataset_id": first["id"],
+        "evidence": "none",
+        "states": {"method": "kmeans", "k": 2},
+    }
+    model_id = api.result(api.run(spec))["states"]["model_id"]
+    job = api.run({"kind": "tracking", "model_id": model_id, "dataset_id": later["id"]})
+    assert api.delete(f"/v1/datasets/{later['id']}/respondents/p3").json() == {"n_rows": 1, "n_jobs": 1}
+    assert api.table(job, "observations")["id"].to_list() == [f"p{n}" for n in range(40) if n != 3]
