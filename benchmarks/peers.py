@@ -15,7 +15,11 @@ import numpy as np
 import polars as pl
 
 HOME = Path(os.environ.get("CLUSTERWISE_PEERS", Path(__file__).parent / ".peers"))
-R_PACKAGES = ["r-base=4.5", "r-mclust", "r-cluster", "r-stringdist", "r-traminer", "r-fpc", "r-jsonlite"]
+# Some packages are built only for an older R, so they have an environment of their own.
+R_ENVIRONMENTS = {
+    "r": ["r-base=4.5", "r-mclust", "r-cluster", "r-stringdist", "r-traminer", "r-fpc", "r-jsonlite"],
+    "polca": ["r-base=4.3", "r-polca", "r-jsonlite"],
+}
 PYTHON_PACKAGES = ["scikit-learn", "pandas", "kmedoids", "fastcluster", "stepmix", "sequenzo"]
 
 # Both preludes define timed(): the least time of some repeats, with fewer repeats of what is slow.
@@ -45,13 +49,13 @@ def answer(**figures):
 
 
 @cache
-def _rscript() -> Path:
-    rscript = HOME / "r" / "bin" / "Rscript"
+def _rscript(environment: str) -> Path:
+    rscript = HOME / environment / "bin" / "Rscript"
     if not rscript.exists():
         if not shutil.which("micromamba"):
             sys.exit("The R peers are installed with micromamba, which is not on the PATH.")
-        create = ["micromamba", "create", "-y", "-q", "-p", str(HOME / "r"), "-c", "conda-forge"]
-        subprocess.run([*create, *R_PACKAGES], check=True)
+        create = ["micromamba", "create", "-y", "-q", "-p", str(HOME / environment), "-c", "conda-forge"]
+        subprocess.run([*create, *R_ENVIRONMENTS[environment]], check=True)
     return rscript
 
 
@@ -73,7 +77,7 @@ def _run(interpreter: Path, script: str, folder: Path) -> dict[str, Any]:
     return json.loads((folder / "answer.json").read_text())
 
 
-def run_r(script: str, **inputs: Any) -> dict[str, Any]:
+def run_r(script: str, environment: str = "r", **inputs: Any) -> dict[str, Any]:
     """Each input becomes an R variable: a frame as a data.frame, a 2-D array as a matrix, the rest by JSON.
 
     The script times with `timed(function() ...)`, which gives `$seconds` and `$value`, and ends with `answer(a = 1)`.
@@ -90,7 +94,7 @@ def run_r(script: str, **inputs: Any) -> dict[str, Any]:
             else:
                 (folder / key).write_text(json.dumps(value, default=np.ndarray.tolist))
                 lines.append(f'{key} <- jsonlite::read_json("{key}", simplifyVector = TRUE)')
-        return _run(_rscript(), "\n".join([*lines, script]), folder)
+        return _run(_rscript(environment), "\n".join([*lines, script]), folder)
 
 
 def run_python(script: str, **inputs: Any) -> dict[str, Any]:

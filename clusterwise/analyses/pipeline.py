@@ -5,9 +5,11 @@ from typing import Any
 import polars as pl
 
 from clusterwise.core.evidence.assess import assess_states, assess_trajectories
-from clusterwise.core.evidence.results import EvidenceLevel
+from clusterwise.core.evidence.likelihood_ratio import likelihood_ratios, wants_ratio_tests
+from clusterwise.core.evidence.results import EvidenceLevel, LikelihoodRatio
 from clusterwise.core.fitting.clustering import cluster
 from clusterwise.core.fitting.problem import Problem
+from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.methods.base import Method, PanelMethod, person_covariates
 from clusterwise.core.methods.kernels.merges import merge_table
 from clusterwise.core.numerics.progress import Progress
@@ -35,6 +37,8 @@ def check_sources(data: DataOptions, states: Method | None, trajectories: Method
         raise ValueError(
             f"{trajectories.method} fits data.variables themselves, so leave out anything about states"
         )
+    if data.frequency and (trajectories or isinstance(states, PanelMethod)):
+        raise ValueError("data.frequency counts single rows; for people over time, use data.weight")
     if data.has_states and not (trajectories or isinstance(states, PanelMethod)):
         raise ValueError("data.state and data.sequence_columns are for a trajectories job")
     if data.has_states and (data.variables or (states and not isinstance(states, PanelMethod))):
@@ -74,6 +78,13 @@ def pose(source: Source, method: Method, states: States | None, like: Problem | 
     )
 
 
+def _add_ratio_p(candidates: list[Candidate], ratios: LikelihoodRatio | None) -> None:
+    p_of = {test.k: test.p for test in ratios.tests} if ratios else {}
+    for candidate in candidates:
+        if candidate.fit and candidate.k:
+            candidate.fit.ratio_p = p_of.get(candidate.k)
+
+
 def analyze_stages(
     table: Table,
     data: DataOptions,
@@ -96,24 +107,30 @@ def analyze_stages(
     states, fitting = None, 0.9 if evidence == "none" else 0.45
     for number, method in enumerate(methods):
         stage: Stage = method.stage
-        step = progress.part(number / len(methods), (number + 1) / len(methods))
+        whole = progress.part(number / len(methods), (number + 1) / len(methods))
+        has_ratios = wants_ratio_tests(method, evidence)
+        step = whole.part(0, 0.5 if has_ratios else 1)
         problem = pose(source, method, states)
         clustering = cluster(problem, seed, step.part(0, fitting, f"Fitting {stage}"))
         step.part(fitting, fitting + 0.05, f"Describing the {stage}")
         if isinstance(problem, RowProblem):
-            states = States(problem, clustering)
+            fitted: FittedStage[Any] = (states := States(problem, clustering))
             output = describe_states(states)
             assessment = assess_states(
                 states, evidence, seed, step.part(fitting + 0.05, 1, "Testing the states")
             )
         else:
-            fitted: FittedStage[Any] = FittedStage(problem, clustering)
+            fitted = FittedStage(problem, clustering)
             if isinstance(problem, CurveProblem):
                 output = describe_curves(fitted)
             else:
                 output = describe_trajectories(fitted, models.get("states"))
             testing = step.part(fitting + 0.05, 1, "Testing the trajectories")
             assessment = assess_trajectories(fitted, evidence, seed, testing)
+        if has_ratios:
+            ratios = likelihood_ratios(fitted, seed, whole.part(0.5, 1, "Testing the number of classes"))
+            assessment.evidence.likelihood_ratio = ratios
+            _add_ratio_p(clustering.candidates, ratios)
 
         setattr(
             result,

@@ -19,6 +19,10 @@ _INDICES = {
     "entropy": "entropy",
     "total_withinss": "within SS",
     "min_size": "smallest",
+    "g_squared": "G²",
+    "chi_squared": "χ²",
+    "df": "df",
+    "ratio_p": "ratio test p",
 }
 
 

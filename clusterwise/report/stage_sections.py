@@ -7,7 +7,7 @@ import polars as pl
 
 from clusterwise.core.fitting.results import Solution
 from clusterwise.core.prepare.rows import counted
-from clusterwise.report import stage_tables
+from clusterwise.report import estimates, stage_tables
 from clusterwise.report.charts import curves, evidence, membership, moves, points, profiles, sequences
 from clusterwise.report.charts.dendrogram import dendrogram, merges_name
 from clusterwise.report.charts.histograms import histograms
@@ -17,7 +17,10 @@ from clusterwise.report.outline import Blocks, Chart, Finding, Heading, Section,
 from clusterwise.report.subject import Subject, staged
 from clusterwise.types import Stage
 
-VIEWS: dict[str, Callable[[Subject, Stage, pl.DataFrame], Blocks]] = {}
+VIEWS: dict[str, Callable[[Subject, Stage, pl.DataFrame], Blocks]] = {
+    "classification": estimates.classification,
+    "residuals": estimates.residuals,
+}
 """How to show a table that only some methods make, by its name. The trajectories' has `trajectory_` before it."""
 
 _NOUNS: dict[Stage, tuple[str, str]] = {"states": ("state", "row"), "trajectories": ("trajectory", "person")}
@@ -69,7 +72,10 @@ def stage_sections(subject: Subject) -> list[Section]:
 def _clusters(subject: Subject, stage: Stage) -> Blocks:
     solution, tables, (noun, member) = subject.solution(stage), subject.analysis.tables, _NOUNS[stage]
     yield stage_tables.clusters(subject, stage)
-    yield from _states(subject) if stage == "states" else _sequences(subject)
+    if stage == "states":
+        yield from _states(subject)
+    else:
+        yield from (*_sequences(subject), *estimates.estimate_tables(subject, stage))
     for name, view in VIEWS.items():
         if staged(stage, name) in tables:
             yield from view(subject, stage, tables[staged(stage, name)])
@@ -107,14 +113,19 @@ def _clusters(subject: Subject, stage: Stage) -> Blocks:
 def _states(subject: Subject) -> Blocks:
     states = subject.result.states
     assert states
+    intervals = (
+        "These are the model's estimates, and pale bars are their 95% intervals."
+        if estimates.has_estimated_profiles(subject)
+        else "Pale bars are 95% intervals that take the memberships as known."
+    )
     yield Chart(
         "profiles",
         "Profile of each state",
-        "Lines that cross show states that differ in kind; parallel ones differ only in level. Pale bars are 95% "
-        "intervals that take the memberships as known.",
+        f"Lines that cross show states that differ in kind; parallel ones differ only in level. {intervals}",
         partial(profiles.profile_lines, subject),
         has_units=True,
     )
+    yield from estimates.estimate_tables(subject, "states")
     yield from stage_tables.profiles(subject)
     yield Chart(
         "heatmap",
@@ -199,13 +210,16 @@ def _of_channel(subject: Subject, number: int | None, draw: Callable[[Subject], 
 def _comparison(stage: Stage, solution: Solution) -> Blocks:
     criterion = solution.criterion
     yield from curves.curve_charts(stage, solution.candidates, "chosen", criterion or "bic")
+    if solution.fit.log_likelihood is not None:
+        yield estimates.class_choice(stage, solution)
+        return
     criteria, remark = ({criterion}, "Chosen") if criterion else (set(), "")
     yield stage_tables.candidates(f"Fit of the {stage}", stage, solution.candidates, criteria, remark, True)
 
 
 def _evidence(subject: Subject, stage: Stage) -> Blocks:
     found, tables = subject.solution(stage).evidence, subject.analysis.tables
-    if found is None or found.level == "none":
+    if found is None or (found.level == "none" and not found.likelihood_ratio):
         return
     if definition := found.definition:
         yield from (

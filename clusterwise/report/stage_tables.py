@@ -7,6 +7,7 @@ import polars as pl
 from clusterwise.core.evidence.results import LikelihoodRatio
 from clusterwise.core.fitting.clustering import NOISE_LABEL
 from clusterwise.core.fitting.results import Candidate
+from clusterwise.report.estimates import best_profiles, has_estimated_profiles, model_shares
 from clusterwise.report.names import candidate_name, decimals_for, figure, index_name, percent
 from clusterwise.report.outline import Cell, TextRow, TextTable
 from clusterwise.report.subject import Subject
@@ -21,9 +22,11 @@ def clusters(subject: Subject, stage: Stage) -> TextTable:
     solution, colours = subject.solution(stage), subject.colours(stage)
     stability = solution.evidence.stability if solution.evidence else None
     sketches = _state_sketches(subject) if stage == "states" else _trajectory_sketches(subject)
+    modelled = model_shares(subject, stage)
     rows: list[Cells] = [
         [
             named(label, colours),
+            percent(modelled[place], 1) if modelled else "",
             f"{solution.sizes[place]:,}",
             percent(solution.shares[place], 1),
             Cell(stability.ratings[place] or "", figure(stability.jaccard[place], 2)) if stability else "",
@@ -34,17 +37,22 @@ def clusters(subject: Subject, stage: Stage) -> TextTable:
     ]
     if solution.n_noise:
         share = percent(1 - sum(solution.shares), 1)
-        rows.append([named(NOISE_LABEL, colours), f"{solution.n_noise:,}", share, "", "", ""])
+        rows.append([named(NOISE_LABEL, colours), "", f"{solution.n_noise:,}", share, "", "", ""])
     noun, members, sketch = (
         ("State", "Rows", "What stands out")
         if stage == "states"
         else ("Trajectory", "People", "Typical course")
     )
-    members, share = (
-        (f"{members}, unweighted", "Weighted share") if subject.spec["data"]["weight"] else (members, "Share")
-    )
+    assigned = " assigned" if modelled else ""
+    members, share = members + assigned, f"Share{assigned}"
+    if subject.spec["data"]["weight"]:
+        members, share = f"{members}, unweighted", f"Weighted share{assigned}"
     return text_table(
-        "", [noun, members, share, "Stability", "Left early", prose(sketch)], rows, is_key=True, stage=stage
+        "",
+        [noun, "Share by the model", members, share, "Stability", "Left early", prose(sketch)],
+        rows,
+        is_key=True,
+        stage=stage,
     )
 
 
@@ -58,7 +66,7 @@ def _state_sketches(subject: Subject) -> list[str]:
     solution = subject.solution("states")
     weight = pl.col("state").to_physical().replace_strict(dict(enumerate(solution.shares)))
     usual = (pl.col("share") * weight).sum().over("variable", "category") / sum(solution.shares)
-    table = subject.table("profiles").with_columns(
+    table = best_profiles(subject).with_columns(
         lift=pl.coalesce(pl.col("z_mean").abs(), 2 * (pl.col("share") - usual))
     )
     sketches = []
@@ -98,7 +106,10 @@ def profiles(subject: Subject) -> list[TextTable]:
     note = (
         f"Means with SDs, or shares. Separation is η² or Cramér's V², from 0 to 1. {states.separation_note}"
     )
-    tables = []
+    title, tables = "The states in original units", []
+    if has_estimated_profiles(subject):
+        title = "The rows assigned to each state"
+        note = f"These describe the assigned rows, and are not the model's estimates. {note}"
     for first in range(0, states.k, _MAX_COLUMNS):
         rows = []
         for (variable, answer), line in lines.items():
@@ -111,9 +122,7 @@ def profiles(subject: Subject) -> list[TextTable]:
             name = f"{variable}: {answer}" if answer else str(variable)
             rows.append(cells([name, *figures, figure(effects[str(variable)], 2)]))
         heads = [named(label, colours) for label in states.labels[first : first + _MAX_COLUMNS]]
-        tables.append(
-            text_table("The states in original units", ["Variable", *heads, "Separation"], rows, note)
-        )
+        tables.append(text_table(title, ["Variable", *heads, "Separation"], rows, note))
     return tables
 
 

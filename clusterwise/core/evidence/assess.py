@@ -8,7 +8,6 @@ import polars as pl
 
 from clusterwise.core.evidence.counting import confirmed_groups
 from clusterwise.core.evidence.definition import define_states, define_trajectories
-from clusterwise.core.evidence.likelihood_ratio import likelihood_ratios
 from clusterwise.core.evidence.markov import compare_with_markov
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream
@@ -36,17 +35,12 @@ class Effort:
     twins: int
     resamples: int
     choices_of_k: int
-    ratio_replicates: int
     chains: int
 
 
 EFFORT = {
-    "standard": Effort(
-        tested_rows=2000, twins=199, resamples=50, choices_of_k=0, ratio_replicates=0, chains=39
-    ),
-    "thorough": Effort(
-        tested_rows=5000, twins=999, resamples=200, choices_of_k=50, ratio_replicates=199, chains=199
-    ),
+    "standard": Effort(tested_rows=2000, twins=199, resamples=50, choices_of_k=0, chains=39),
+    "thorough": Effort(tested_rows=5000, twins=999, resamples=200, choices_of_k=50, chains=199),
 }
 
 
@@ -62,9 +56,7 @@ def assess_states(states: States, level: EvidenceLevel, seed: int, progress: Pro
     if level == "none":
         return Assessment(untested(level, _NOT_ASKED))
     prepared, clustering, effort = states.prepared, states.clustering, EFFORT[level]
-    has_ratios = effort.ratio_replicates > 0 and clustering.method.has_likelihood
-    end = 0.5 if has_ratios else 1.0
-    step = progress.part(0, end / 2, "Resampling the states")
+    step = progress.part(0, 0.5, "Resampling the states")
     stability, rates = _stability(
         clustering, states.item_of_row, prepared.weights, prepared.persons, effort, step
     )
@@ -75,21 +67,16 @@ def assess_states(states: States, level: EvidenceLevel, seed: int, progress: Pro
     except NotTestable as reason:
         evidence, tables = untested(level, str(reason), **parts), {}
     else:
-        finding = find_separation(
-            rows, effort.twins, seed, progress.part(end / 2, 0.8 * end, "Looking for gaps")
-        )
+        finding = find_separation(rows, effort.twins, seed, progress.part(0.5, 0.8, "Looking for gaps"))
         groups = None
         if finding.verdict == "separated":
-            step = progress.part(0.8 * end, end, "Counting the groups")
+            step = progress.part(0.8, 1, "Counting the groups")
             groups = confirmed_groups(rows, states.labels[rows.rows], seed, step)
         evidence = tested(level, finding.verdict, finding.test, clustering.names, groups, **parts)
         tables = {
             "null_distribution": finding.table(),
             "twin_sample": _beside_twin(states, rows, finding, seed),
         }
-    if has_ratios:
-        step = progress.part(end, 1, "Testing the number of classes")
-        evidence.likelihood_ratio = likelihood_ratios(states, effort.ratio_replicates, seed, step)
     return Assessment(evidence, columns, tables)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from clusterwise.core.fitting.problem import Problem
 from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.fitting.selection import Trial, cluster_totals, criterion_of, recommend, try_ks
 from clusterwise.core.indices.medoids import Medoids, medoids
-from clusterwise.core.methods.base import Fit, Method
+from clusterwise.core.methods.base import Fit, InformationCriterion, Method
 from clusterwise.core.numerics.moments import moments
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.rules import NOISE, NearestRule, Prediction, Rule
@@ -20,6 +20,8 @@ from clusterwise.errors import FitError, InputError, Mend, set_option
 from clusterwise.types import Array
 
 NOISE_LABEL = "Noise"
+MUCH_BETTER = 10
+"""A difference in BIC that is very strong evidence (Kass and Raftery, 1995)."""
 NOUNS = {"states": "State", "trajectories": "Trajectory"}
 ONE_IS_BEST = "One cluster (k = 1) has the best BIC: the model sees no groups in this data."
 
@@ -142,7 +144,13 @@ def choice_warnings(method: Method, chosen: Candidate, candidates: list[Candidat
         )
     if method.finds_k and chosen.k == 1:
         warnings.append(f"{method.method} found only one cluster.")
-    if indices and indices.min_size == 0:
+    warnings += _passed_over(method, chosen, candidates)
+    if indices and indices.identified is False:
+        warnings.append(
+            f"The model with k = {chosen.k} is not identified: quite different classes fit these variables equally "
+            "well, so its estimates mean nothing. Use a smaller k, or more variables."
+        )
+    elif indices and indices.min_size == 0:
         warnings.append("One class is nobody's likeliest. Try a smaller k.")
     elif indices and not chosen.eligible:
         warnings.append(
@@ -159,6 +167,26 @@ def choice_warnings(method: Method, chosen: Candidate, candidates: list[Candidat
             "Only one start reached the best likelihood, so a better one may exist. Raise starts."
         )
     return warnings
+
+
+def _passed_over(method: Method, chosen: Candidate, candidates: list[Candidate]) -> list[str]:
+    """A warning of the best fit that only `min_share` ruled out, if it is much the better."""
+    criterion = criterion_of(method)
+    if criterion not in get_args(InformationCriterion) or not chosen.eligible:
+        return []
+    gains = [
+        (getattr(chosen.fit, criterion) - getattr(c.fit, criterion), c.k, c.fit.min_share or 0)
+        for c in candidates
+        if c.fit and not c.eligible and c.fit.identified is not False and c.k != 1
+    ]
+    gain, k, share = max(gains, default=(0, None, 0))
+    if gain <= MUCH_BETTER:
+        return []
+    return [
+        f"k = {k} fits much better than k = {chosen.k} ({criterion.upper()} lower by {gain:,.0f}), but its smallest "
+        f"cluster holds {share:.1%}, under min_share ({method.min_share:.1%}). That may be a real small group, or "
+        f"outliers. To see it, give k = {k} or lower min_share."
+    ]
 
 
 def cluster(problem: Problem, seed: int, progress: Progress) -> Clustering:
@@ -194,6 +222,7 @@ def cluster(problem: Problem, seed: int, progress: Progress) -> Clustering:
 def _best_usable(method: Method, candidates: list[Candidate]) -> Candidate | None:
     """Where a mixture has a small class at every k, as it often has without groups, the user still needs a verdict."""
     fitted = [c for c in candidates if c.fit and c.k in method.ks]
+    fitted = [c for c in fitted if c.fit and c.fit.identified is not False] or fitted[:1]
     usable = [c for c in fitted if c.fit and c.fit.min_size] or fitted
     best = recommend([c.model_copy(update={"eligible": True}) for c in usable], criterion_of(method))
     return best and next(c for c in usable if c.id == best.id)

@@ -45,6 +45,14 @@ class FitIndices(Record):
     entropy: Figure = None
     prob_min: Figure = None
     prob_max: Figure = None
+    g_squared: Figure = None
+    chi_squared: Figure = None
+    df: int | None = None
+    """With `g_squared` and `chi_squared`, where all variables are categorical: over the rows that answer them all."""
+    identified: bool | None = None
+    """False where no answers to these variables could fix so many parameters."""
+    ratio_p: Figure = None
+    """Of the bootstrap test of k classes against k − 1, where it was run."""
     converged: bool | None = None
     starts: int | None = None
     starts_at_best: int | None = None

@@ -103,6 +103,10 @@ def try_ks(
         indices, reason = _indices(space, fit, k, widths[k], seed), None
         if k == 1 and baseline:
             reason = "One cluster is listed only for comparison."
+        elif indices.identified is False and (is_choice or in_grid):
+            reason = (
+                f"It is not identified: these variables cannot fix its {indices.n_parameters} parameters."
+            )
         elif (is_choice or (in_grid and not method.finds_k)) and (
             share := indices.min_share or 0
         ) < method.min_share * (1 - 1e-9):

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, logit, stdtrit
+from scipy.special import stdtrit
 
 from clusterwise.core.latent.model import LatentModel
 from clusterwise.core.latent.parameters import Parameters
@@ -59,10 +59,16 @@ def estimate_table(
     is_fixed = (kinds == "share") & (k == 1)
     errors[on_boundary] = np.nan
 
-    margins = np.outer([-1, 1], stdtrit(max(n_people - 1, 1), 0.975) * errors)
-    with np.errstate(all="ignore"):  # each on the scale on which it is nearest to normal
+    quantile = stdtrit(max(n_people - 1, 1), 0.975)
+    margins = np.outer([-1, 1], quantile * errors)
+    states = [state for block in blocks for state in block.state or [None] * len(block.values)]
+    share_of = {
+        state: value for state, value, kind in zip(states, values, kinds, strict=True) if kind == "share"
+    }
+    bases = n_people * np.where(kinds == "share", 1, [share_of.get(state, 1 / k) for state in states])
+    with np.errstate(all="ignore"):
         ends = np.where(kinds == "variance", values * np.exp(margins / values), values + margins)
-        ends = np.where(is_proportion, expit(logit(values) + margins / (values * (1 - values))), ends)
+        ends = np.where(is_proportion, _score_interval(values, errors, bases, quantile), ends)
 
     def names(field: str) -> list[str | None]:
         return [name for block in blocks for name in getattr(block, field) or [None] * len(block.values)]
@@ -72,7 +78,7 @@ def estimate_table(
     figures = {"estimate": values, "se": errors, "ci_low": ends[0], "ci_high": ends[1]}
     return pl.DataFrame(
         [
-            pl.Series("state", names("state"), pl.Enum(labels)),
+            pl.Series("state", states, pl.Enum(labels)),
             pl.Series("parameter", kinds, pl.String),
             pl.Series("variable", names("variable"), pl.String),
             pl.Series("category", names("category"), pl.String),
@@ -86,6 +92,18 @@ def estimate_table(
             pl.Series("boundary", on_boundary & ~is_fixed),
         ]
     )
+
+
+def _score_interval(p: Array, errors: Array, bases: Array, quantile: float) -> Array:
+    """Wilson's (1927) interval, for a proportion of `bases` people that is uncertain for other reasons too.
+
+    Its ends are the x at which (x − p)² = quantile² (se² + (x(1 − x) − p(1 − p)) / base). An interval in logits
+    would reach across nearly all of (0, 1) for a proportion near its boundary.
+    """
+    pull = quantile**2 / np.fmax(bases, p * (1 - p) / errors**2)
+    shift = pull * (0.5 - p)
+    reach = np.sqrt(shift**2 + (1 + pull) * (quantile * errors) ** 2)
+    return (p + (shift + np.outer([-1, 1], reach)) / (1 + pull)).clip(0, 1)
 
 
 def _values(blocks: list[Block]) -> Array:

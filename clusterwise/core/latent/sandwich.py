@@ -9,6 +9,7 @@ and the covariance is the sum of the squared influences of whatever is independe
 (White, 1982), so it holds with weights and with several rows a person, and needs no list of free parameters.
 """
 
+import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -27,6 +28,8 @@ MIN_POSITIVE = 1e-4
 """A probability that n cannot lift above this is held at its boundary. Its nudge is no smaller than this one's."""
 FLAT = 1e5
 """An influence that (I − J)⁻¹ magnifies this much lies along a ridge of the likelihood."""
+LOOSE = 1e-3
+"""The part of a quantity's slope that may lie along ridges."""
 
 
 @dataclass(frozen=True)
@@ -71,14 +74,15 @@ class Sandwich:
     """(varying entries, S) (I − J)⁻¹ M′."""
     meat: Array
     """(S, S) the covariance of the summed statistics."""
+    ridges: Array
+    """(varying entries, any) the directions, in units of `scales`, along which the likelihood is flat."""
     n_people: int
 
     @classmethod
     def of(
         cls, model: LatentModel, k: int, theta: Array, members: Members | None = None
     ) -> "Sandwich | None":
-        """None if the model is too large, or its likelihood is flat in some direction. Without `members`, a
-        unit's weight counts equal units."""
+        """None if the model is too large. Without `members`, a unit's weight counts equal units."""
         theta = model.em_steps(k, theta[None])[1][
             0
         ]  # from a theta that stands for the optimum, to the fixed point
@@ -107,21 +111,30 @@ class Sandwich:
         live = scales > 0
         em_slopes = jacobian(lambda points: model.em_steps(k, points)[1], theta, scales)[live]
         own = scales[live, None]
-        try:
-            magnifier = np.linalg.inv(np.eye(len(own)) - em_slopes * own.T / own)
-        except np.linalg.LinAlgError:
+        settling = np.eye(len(own)) - em_slopes * own.T / own
+        if not np.isfinite(settling).all():
             return None
-        if not np.abs(magnifier).max(initial=0) < FLAT:
-            return None
-        return cls(theta, scales, own * (magnifier @ (m_slopes[live] / own)), meat, n_people)
+        magnifier, ridges = _inverse_beside_ridges(settling)
+        return cls(theta, scales, own * (magnifier @ (m_slopes[live] / own)), meat, ridges, n_people)
 
     def errors(self, quantities: Callable[[Array], Array]) -> Array:
-        """Of the values that `quantities` gives for a theta, by the delta method."""
-        slopes = (
-            jacobian(lambda points: np.array(list(map(quantities, points))), self.theta, self.scales)
-            @ self.bread
-        )
-        return np.sqrt(np.einsum("qs,qs->q", slopes @ self.meat, slopes).clip(0))
+        """Of the values that `quantities` gives for a theta, by the delta method. NaN for one that a ridge moves."""
+        slopes = jacobian(lambda points: np.array(list(map(quantities, points))), self.theta, self.scales)
+        scaled, of_statistics = slopes * self.scales[self.scales > 0], slopes @ self.bread
+        is_loose = np.linalg.norm(scaled @ self.ridges, axis=1) > LOOSE * np.linalg.norm(scaled, axis=1)
+        variances = np.einsum("qs,qs->q", of_statistics @ self.meat, of_statistics)
+        return np.where(is_loose, np.nan, np.sqrt(variances.clip(0)))
+
+
+def _inverse_beside_ridges(settling: Array) -> tuple[Array, Array]:
+    """Where a coefficient runs off or some parameters trade off exactly, the others still have their errors."""
+    with contextlib.suppress(np.linalg.LinAlgError):
+        inverse = np.linalg.inv(settling)
+        if np.abs(inverse).max(initial=0) < FLAT:
+            return inverse, np.empty((len(settling), 0))
+    _, values, directions = np.linalg.svd(settling)
+    ridges = directions[values < 1 / FLAT].T
+    return np.linalg.inv(settling + ridges @ ridges.T), ridges
 
 
 def _group_statistics(

@@ -1,5 +1,6 @@
 """Latent class analysis."""
 
+from dataclasses import replace
 from typing import Literal
 
 from clusterwise.core.latent.covariance import DiagonalModel
@@ -29,7 +30,7 @@ class Lca(Mixture):
     @property
     def needs(self) -> Needs:
         given = None if self.categorical is None else tuple(self.categorical)
-        return Needs(self.method, takes_categories=True, takes_missing=True, numbers_as_categories=given)
+        return replace(super().needs, takes_categories=True, numbers_as_categories=given)
 
     def details(self) -> list[str]:
         return [f"covariance model {self.model}", *super().details()] if self.model else super().details()

@@ -36,7 +36,7 @@ class Mixture(LatentMethod):
         return FiniteMixture.of(space, self.covariance_model)
 
     def scores(self, space: Space, rule: MixtureRule, optimum: Optimum) -> Scores:
-        return rule.score(space.items, space.weights)
+        return rule.score(space.items, space.weights, space.covariates)
 
     def why_collapsed(self) -> str:
         simpler = "" if self.covariance_model in ("EII", "EEI") else "the EEI model, "
@@ -54,10 +54,11 @@ class Mixture(LatentMethod):
 
     def blocks(self, model: FiniteMixture, chosen: Chosen, theta: Array) -> list[Block]:
         assert chosen.prepared
-        parameters, labels = model.emissions.parameters(chosen.rule.k, theta), chosen.labels
+        (parameters, _), labels = model.parameters(chosen.rule.k, theta), chosen.labels
+        preparation = chosen.prepared.preparation
         return [
             Block("share", parameters.shares, labels),
-            *emission_blocks(parameters, chosen.prepared.preparation, labels),
+            *emission_blocks(parameters, preparation, labels),
         ]
 
     def own_tables(

@@ -25,13 +25,16 @@ class Basis:
     """What they are, in words."""
 
 
-def default_basis(table: Table, data: DataOptions, takes_categories: bool) -> Basis:
+def default_basis(
+    table: Table, data: DataOptions, takes_categories: bool, covariates: tuple[str, ...] = ()
+) -> Basis:
     """The first of these that the table has. A scale stands in for its items, and `x_z` for `x`."""
     taken = {
         data.id,
         data.time,
         data.weight,
-        getattr(data, "frequency", None),
+        data.frequency,
+        *table.expand(covariates),
         getattr(data.standardize, "by", None),
     }
     free = {c.name: c for c in table.columns if c.name not in taken and c.n_valid}

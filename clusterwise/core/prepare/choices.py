@@ -28,6 +28,8 @@ class Needs:
     """Numeric variables to treat as categories; None for those that look like it."""
     id_and_time: bool = False
     """Whether a row is of no use without them."""
+    covariates: tuple[str, ...] = ()
+    """Columns that predict membership inside the model."""
 
 
 def with_roles(table: Table, data: DataOptions, needs_time: bool) -> DataOptions:
@@ -88,7 +90,10 @@ def with_defaults(table: Table, data: DataOptions, needs: Needs) -> DataOptions:
         )
     defaults = {
         "variables": list(
-            dict.fromkeys(data.variables or default_basis(table, data, needs.takes_categories).variables)
+            dict.fromkeys(
+                data.variables
+                or default_basis(table, data, needs.takes_categories, needs.covariates).variables
+            )
         ),
         "missing": data.missing or ("available" if needs.takes_missing else "drop"),
         "standardize": (data.standardize or "global") if needs.standardizes else "none",

@@ -35,6 +35,8 @@ def role_decisions(data: DataOptions) -> list[str]:
         decisions.append("Shares, means and fit are weighted. Sizes and counts are not.")
     else:
         decisions.append("Not weighted.")
+    if data.frequency:
+        decisions.append(f"Counted each row as many times as {data.frequency!r} says.")
     return decisions
 
 
@@ -49,7 +51,7 @@ def role_warnings(table: Table, data: DataOptions) -> list[str]:
 def preparation_decisions(prepared: Prepared, needs: Needs) -> list[str]:
     data, sample = prepared.data, prepared.sample
     decisions = []
-    basis = default_basis(prepared.table, data, needs.takes_categories)
+    basis = default_basis(prepared.table, data, needs.takes_categories, needs.covariates)
     if data.variables == basis.variables:
         decisions.append(f"The variables are {basis.kind or 'the scales'}: {', '.join(basis.variables)}.")
         twins = [c.name for c in prepared.table.columns if f"{c.name}_z" in prepared.preparation.names]
@@ -70,6 +72,15 @@ def preparation_decisions(prepared: Prepared, needs: Needs) -> list[str]:
     decisions += _two_valued(prepared)
     if categorical := [variable.name for variable in sample.variables if variable.categories]:
         decisions.append(f"Treated as categories: {', '.join(categorical)}.")
+    if sample.covariates:
+        against = [
+            f"{v.name} is compared with {v.categories[0]!r}"
+            for v in sample.covariates.variables
+            if v.categories
+        ]
+        decisions.append(
+            "; ".join([f"Membership is predicted by {', '.join(sample.covariates.names)}", *against]) + "."
+        )
     if len(categorical) < len(sample.variables):
         decisions.append(_standardizing(data, needs))
     if n_missing := int(np.isnan(prepared.raw).sum()):
@@ -97,6 +108,7 @@ def _two_valued(prepared: Prepared) -> list[str]:
 def _left_out(prepared: Prepared) -> list[str]:
     data, table = prepared.data, prepared.table
     used = {data.id, data.time, data.weight, grouping_column(data), *(data.variables or [])}
+    used.update([data.frequency, *(prepared.sample.covariates.names if prepared.sample.covariates else [])])
     used.update(item for items in data.scales.values() for item in items)
     unused = {c.name: c for c in table.columns if c.n_valid and not {c.name, f"{c.name}_z"} & used}
     questions = [q.name for q in table.questions if used.isdisjoint(q.columns)]

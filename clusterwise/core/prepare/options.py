@@ -49,6 +49,8 @@ class DataOptions(Options):
     missing: MissingRule | None = None
     """By default `available` for lpa, lca and gower, else `drop`."""
     weight: str | None = None
+    frequency: str | None = None
+    """A column that counts identical rows. Unlike `weight`, it sets n."""
     where: dict[str, Cell | list[Cell] | Condition] = {}
     """Keeps the rows whose columns equal a value, are in a list, or meet a condition."""
     reverse: list[str] | dict[str, tuple[float, float]] = []

@@ -25,13 +25,15 @@ class Prepared:
     sample: Sample
     preparation: Preparation
     used: Array
-    """(n,) each row's position in the table."""
+    """(n,) each row's position in the table. A row with a frequency is here that many times."""
     raw: Array
     """(n, d) in original units, with NaN for a missing cell and categories coded from 0."""
     values: Array
     """(n, d) as the method sees them."""
     weights: Array
     """(n,) summing to n."""
+    covariates: Array | None = None
+    """(n, terms) their design."""
 
     @property
     def data(self) -> DataOptions:
@@ -50,6 +52,10 @@ class Prepared:
         if self.data.id is None:
             return None
         ids = self.table.ids(self.data.id).gather(self.used)
+        if self.data.frequency:  # each copy of a row is somebody else's
+            copies = pl.DataFrame({"id": ids, "row": self.used})
+            copy = pl.int_range(pl.len()).over("row")
+            ids = copies.select(pl.format("{} {}", "id", copy)).to_series()
         if ids.drop_nulls().n_unique() == ids.count():
             return None
         persons = ids.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
@@ -68,7 +74,12 @@ def prepare(table: Table, data: DataOptions, needs: Needs) -> Prepared:
     times, time_of_row = _groups(table, data.time if data.missing == "median" else None, kept)
     groups, group_of_row = _groups(table, grouping_column(data), kept)
     weights = sample.rows.weights[kept]
-    order = canonical_order(sample.raw, time_of_row, group_of_row, weights)
+    design = sample.covariates.design(TableCells(table))[kept] if sample.covariates else None
+    order = canonical_order(
+        sample.raw, time_of_row, group_of_row, weights, *(() if design is None else design.T)
+    )
+    if sample.rows.frequencies is not None:
+        order = order.repeat(sample.rows.frequencies[kept[order]])
     raw, weights = sample.raw[order], weights[order]
     weights = weights / weights.max()
     weights *= len(weights) / weights.sum()
@@ -90,7 +101,16 @@ def prepare(table: Table, data: DataOptions, needs: Needs) -> Prepared:
         questions=[q for q in table.questions if q.derives_cells and not columns.isdisjoint(q.columns)],
     )
     values = preparation.transform(raw, in_time, in_group)
-    return Prepared(table, sample, preparation, kept[order], raw, values, weights)
+    return Prepared(
+        table,
+        sample,
+        preparation,
+        kept[order],
+        raw,
+        values,
+        weights,
+        None if design is None else design[order],
+    )
 
 
 def _groups(table: Table, name: str | None, kept: Array) -> tuple[Groups | None, Array]:

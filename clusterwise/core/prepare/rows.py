@@ -11,6 +11,8 @@ from clusterwise.errors import InputError, Mend, set_option
 from clusterwise.table.table import Table
 from clusterwise.types import Array
 
+MAX_COUNTED_ROWS = 2_000_000
+
 
 @dataclass
 class Rows:
@@ -19,6 +21,8 @@ class Rows:
     reason_of_row: Array
     """(n_rows,) 0 for a row in use, else 1 + its place in `reasons`."""
     reasons: list[str] = field(default_factory=list)
+    frequencies: Array | None = None
+    """(n_rows,) how many identical rows each stands for."""
 
     @property
     def kept(self) -> Array:
@@ -69,8 +73,32 @@ def select_rows(table: Table, data: DataOptions) -> Rows:
         rows.weights = _weights(table, data.weight, rows.kept)
         rows.exclude(np.isnan(rows.weights), "no weight")
         rows.exclude(rows.weights == 0, "weight of 0")
+    if data.frequency:
+        counts = _frequencies(table, data.frequency, rows.kept)
+        rows.exclude(np.isnan(counts), "no frequency")
+        rows.exclude(counts == 0, "frequency of 0")
+        rows.frequencies = np.where(rows.kept, counts, 0).astype(np.int64)
     rows.require_some()
     return rows
+
+
+def _frequencies(table: Table, name: str, kept: Array) -> Array:
+    if table.column(name, "data.frequency").type != "number":
+        raise InputError(f"The frequency column {name!r} must hold numbers.", "data.frequency")
+    counts = table.numbers(name)
+    if (bad := kept & ((counts < 0) | (np.abs(counts - counts.round()) > 0))).any():
+        raise InputError(
+            f"The frequency {name!r} is negative or not whole in {row_numbers(bad)}. For sampling weights, use "
+            "data.weight.",
+            "data.frequency",
+        )
+    if (total := np.nansum(counts[kept])) > MAX_COUNTED_ROWS:
+        raise InputError(
+            f"{name!r} counts {total:,.0f} rows, and the limit is {MAX_COUNTED_ROWS:,}. As data.weight it gives the "
+            "same estimates.",
+            "data.frequency",
+        )
+    return counts
 
 
 def _weights(table: Table, name: str, kept: Array) -> Array:

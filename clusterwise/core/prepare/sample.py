@@ -6,6 +6,7 @@ import numpy as np
 
 from clusterwise.core.prepare import mends
 from clusterwise.core.prepare.choices import Needs, define_variables, with_defaults
+from clusterwise.core.prepare.covariates import Covariates, lacking
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.rows import Rows, row_numbers, select_rows
 from clusterwise.core.prepare.variables import TableCells, Variable
@@ -26,6 +27,7 @@ class Sample:
     """Variables that were left out."""
     raw: Array
     """(n_used, d) in input order."""
+    covariates: Covariates | None = None
 
 
 def grouping_column(data: DataOptions) -> str | None:
@@ -44,6 +46,11 @@ def take_sample(table: Table, data: DataOptions, needs: Needs) -> Sample:
         rows.exclude(table.texts(by).is_null().to_numpy(), f"no {by} to standardize within")
         if table.texts(by).filter(rows.kept).is_unique().all():
             raise InputError(f"No two rows share a {by!r}, so nothing varies within it.", "data.standardize")
+    if predictors := table.expand(needs.covariates):
+        if both := [name for name in predictors if name in (data.variables or [])]:
+            raise InputError(f"{both[0]!r} cannot be both a variable and a covariate.", "states.covariates")
+        rows.exclude(lacking(table, predictors, "states.covariates"), "a covariate is missing")
+        rows.require_some()
     variables = define_variables(table, data, needs, rows.kept)
     cells = TableCells(table)
     columns = {variable.name: variable.read(cells) for variable in variables}
@@ -63,7 +70,8 @@ def take_sample(table: Table, data: DataOptions, needs: Needs) -> Sample:
     raw += 0.0  # −0.0 becomes 0.0, so that equal rows sort together
     constant = [variable.name for variable in variables if variable.name not in columns]
     used = [variable for variable in variables if variable.name in columns]
-    return Sample(data, rows, used, constant, raw[rows.kept] if rows.reasons else raw)
+    covariates = Covariates.of(table, predictors, rows.kept, "states.covariates") if predictors else None
+    return Sample(data, rows, used, constant, raw[rows.kept] if rows.reasons else raw, covariates)
 
 
 def _varying(columns: dict[str, Array], rows: Rows) -> dict[str, Array]:

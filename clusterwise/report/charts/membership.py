@@ -13,6 +13,7 @@ from clusterwise.report.charts import vega
 from clusterwise.report.charts.sample import ChartSample
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, category, layer, number, plot
 from clusterwise.report.colours import MUTED, blend, ink_on
+from clusterwise.report.estimates import model_shares
 from clusterwise.report.names import figure, percent
 from clusterwise.report.subject import Subject
 from clusterwise.types import Array, Stage
@@ -50,11 +51,13 @@ def _labelled_bars(
 
 def sizes(subject: Subject, stage: Stage) -> Drawing:
     solution = subject.solution(stage)
-    clusters = list(zip(solution.labels, solution.sizes, solution.shares, strict=True))
+    modelled = model_shares(subject, stage)
+    clusters = list(zip(solution.labels, solution.sizes, modelled or solution.shares, strict=True))
     if solution.n_noise:
         clusters.append((NOISE_LABEL, solution.n_noise, 1 - sum(solution.shares)))
+    assigned = " assigned" if modelled else ""
     rows = [
-        {"cluster": label, "share": share, "end": share, "text": f"{share:.1%} ({size:,})"}
+        {"cluster": label, "share": share, "end": share, "text": f"{share:.1%} ({size:,}{assigned})"}
         for label, size, share in clusters
     ]
     x = number("share", f"Share of {'rows' if stage == 'states' else 'people'}", {"zero": True}, format="%")

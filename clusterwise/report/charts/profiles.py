@@ -6,6 +6,7 @@ from clusterwise.report.charts import vega
 from clusterwise.report.charts.sample import telling_note, telling_variables
 from clusterwise.report.charts.vega import Drawing, Units, VegaSpec, at, category, layer, number, plot
 from clusterwise.report.colours import Palette, blend, ink_on
+from clusterwise.report.estimates import best_profiles, has_estimated_profiles
 from clusterwise.report.names import decimals_for, figure, percent
 from clusterwise.report.subject import Subject
 
@@ -17,16 +18,19 @@ _LOW, _HIGH, _NEUTRAL, _SHARE = "#8c510a", "#542788", "#f7f7f7", "#33465c"
 def _parts(subject: Subject, units: Units) -> tuple[pl.DataFrame, pl.DataFrame, str]:
     """The means and the shares of answers, each with a `name` for its line; and a note."""
     names = [subject.result.variables[place] for place in telling_variables(subject, _MAX_VARIABLES)]
-    table = subject.table("profiles").filter(pl.col("variable").is_in(names))
+    table = best_profiles(subject).filter(pl.col("variable").is_in(names))
     prefix = "z_" if units == "standardized" else ""
     figures = {name: pl.col(prefix + name) for name in ("mean", "ci_low", "ci_high")}
     means = table.filter(pl.col("category").is_null()).select("state", "z_mean", name="variable", **figures)
     answer, each = pl.col("category"), "variable"
+    intervals = ["ci_low", "ci_high"] if has_estimated_profiles(subject) else []
     # Of two answers, the second says it all.
     shares = table.filter(
         answer.is_not_null() & ((answer.n_unique().over(each) != 2) | (answer == answer.last().over(each)))
-    ).select("state", "share", name=pl.format("{}: {}", "variable", "category"))
+    ).select("state", "share", *intervals, name=pl.format("{}: {}", "variable", "category"))
     note = telling_note(len(names), len(subject.result.variables))
+    if has_estimated_profiles(subject):
+        note = vega.sentences("The model's estimates.", note)
     return _shortened(means), _shortened(shares), vega.sentences(note, _answers_note(shares))
 
 

@@ -11,6 +11,7 @@ from clusterwise.core.latent.mixture.e_step import Packed
 from clusterwise.core.latent.mixture.em import Starts, run_fused_em
 from clusterwise.core.latent.mixture.packing import pack
 from clusterwise.core.latent.model import MIN_SCREENING_UNITS, Budget, LatentModel, systematic_sample
+from clusterwise.core.latent.parameters import Parameters
 from clusterwise.core.latent.rule import MixtureRule
 from clusterwise.core.numerics.sorting import distinct_rows
 from clusterwise.core.numerics.threads import parallel_map, spans
@@ -35,7 +36,8 @@ class FiniteMixture(LatentModel):
     @classmethod
     def of(cls, space: Space, covariance_model: str) -> "FiniteMixture":
         n_levels = space.n_levels or (0,) * space.items.shape[1]
-        return cls.made_of(Emissions.of(space.items, space.weights, n_levels, covariance_model), None)
+        membership = None if space.covariates is None else Membership.of(space.covariates, space.weights)
+        return cls.made_of(Emissions.of(space.items, space.weights, n_levels, covariance_model), membership)
 
     @classmethod
     def made_of(cls, emissions: Emissions, membership: Membership | None) -> "FiniteMixture":
@@ -64,13 +66,22 @@ class FiniteMixture(LatentModel):
         end = self.emissions.size(k)
         return thetas[..., :end], thetas[..., end:]
 
+    def parameters(self, k: int, theta: Array) -> tuple[Parameters, Array | None]:
+        """With the covariates' coefficients, if there are any."""
+        own, regression = self.parts(k, theta)
+        return self.emissions.parameters(k, own), self.membership.coefficients(
+            k, regression
+        ) if self.membership else None
+
     def rule(self, k: int, theta: Array) -> MixtureRule:
-        return MixtureRule.of(
-            self.emissions.parameters(k, self.parts(k, theta)[0]), self.emissions.data.n_levels
-        )
+        parameters, coefficients = self.parameters(k, theta)
+        return MixtureRule.of(parameters, self.emissions.data.n_levels, coefficients)
 
     def theta_of(self, rule: MixtureRule) -> Array:
-        return self._without_effects(rule.k, self.emissions.theta_of(rule.arrays))
+        own = self.emissions.theta_of(rule.arrays)
+        if self.membership and rule.coefficients:
+            return np.append(own, self.membership.part_of(np.array(rule.coefficients)))
+        return self._without_effects(rule.k, own)
 
     def _without_effects(self, k: int, parts: Array) -> Array:
         """Thetas from the emissions' parts, in which no covariate changes their shares."""

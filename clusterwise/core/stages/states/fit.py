@@ -56,7 +56,9 @@ def _n_distinct(rows: Array) -> int:
 
 def row_space(prepared: Prepared, method: Method) -> tuple[Space, Array]:
     values, n_levels = prepared.values, prepared.preparation.n_levels
-    return Space.of(values, prepared.weights, method.row_distance(values, n_levels), n_levels)
+    return Space.of(
+        values, prepared.weights, method.row_distance(values, n_levels), n_levels, prepared.covariates
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
