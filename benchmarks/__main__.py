@@ -7,7 +7,17 @@ import secrets
 from benchmarks.harness import Measurement, Settings
 from clusterwise.core.numerics.threads import thread_count
 
-MODULES = ["mixtures", "estimates", "methods", "sequences", "evidence", "workflow", "segments", "intake", "load"]
+MODULES = [
+    "mixtures",
+    "estimates",
+    "methods",
+    "sequences",
+    "evidence",
+    "workflow",
+    "segments",
+    "intake",
+    "load",
+]
 HEADER = ["work", "input", "through", "time", "peak", "peer", "peer's time", "ratio", "target", "answer"]
 
 

@@ -44,6 +44,11 @@ class Rule(Options):
     @abstractmethod
     def k(self) -> int: ...
 
+    @property
+    def n_covariates(self) -> int:
+        """How many columns of a space's covariates it reads."""
+        return 0
+
     @abstractmethod
     def suits(self, n_levels: tuple[int, ...]) -> bool:
         """Whether it can place items whose variables have these numbers of categories (0 for numeric)."""

@@ -102,6 +102,68 @@ def test_a_rows_influence_is_what_weighting_it_more_does(code):
     assert foreseen == pytest.approx(moved, abs=0.01 * np.abs(moved).max())
 
 
+def test_covariates_are_fitted_inside_the_model_and_used_in_scoring():
+    frame = answers().with_columns(pl.when(pl.int_range(pl.len()) > 4).then("age"))
+    found = run(frame, data={"variables": ITEMS}, covariates=["age", "group"])
+    used = frame.drop_nulls()
+    y = used[ITEMS].to_numpy()
+    design = np.column_stack([np.ones(len(y)), used["age"], used["group"] == "y", used["group"] == "z"])
+
+    def joint(v):
+        logits = np.outer(design @ v[:4], [0, 1])
+        return special.log_softmax(logits, axis=1) + stats.bernoulli.logpmf(
+            y[:, None], v[4:].reshape(2, 5)
+        ).sum(axis=2)
+
+    own = pl.concat([rows_of(found, "coefficient"), rows_of(found, "probability").filter(category="1")])
+    estimates = own["estimate"].to_numpy()
+    best, errors = by_numerical_sandwich(
+        lambda v: special.logsumexp(joint(v), axis=1), estimates, np.ones(len(y)), np.arange(len(y))
+    )
+    assert found.result.n_used == len(y) == 395
+    assert own[:4].select("state", "variable", "category").rows() == [
+        ("State 2", *term) for term in [("(intercept)", None), ("age", None), ("group", "y"), ("group", "z")]
+    ]
+    assert estimates == pytest.approx(best, abs=1e-3)
+    assert own["se"].to_numpy() == pytest.approx(errors, rel=0.01)
+    assert found.result.states.fit.log_likelihood == pytest.approx(
+        special.logsumexp(joint(best), axis=1).sum()
+    )
+
+    model = found.analysis.models["states"]
+    model = type(model).model_validate_json(model.model_dump_json())
+    scored = [entry.probabilities["State 2"] for entry in model.assign(used.to_dicts())]
+    assert scored == pytest.approx(special.softmax(joint(best), axis=1)[:, 1], abs=1e-3)
+    assert scored == pytest.approx(found.tables["observations"]["probability_2"].drop_nulls().to_numpy())
+    assert "Odds ratio" in found.report()
+    lacking, unknown = model.assign([{"a": 1, "group": "x"}, {"a": 1, "age": 30, "group": "new"}])
+    odds = rows_of(found, "share")["estimate"].to_numpy() * estimates[[4, 9]]
+    assert lacking.probabilities["State 2"] == pytest.approx(odds[1] / odds.sum())
+    assert "age" in lacking.missing
+    assert "'new'" in unknown.error
+
+
+def test_covariates_are_no_default_variables_and_their_runaway_is_marked():
+    frame = answers().with_columns(sure=(pl.sum_horizontal(ITEMS) == 5) & (pl.col("age") > 40)).drop("group")
+    found = run(frame, covariates=["age", "sure"])
+    assert found.result.variables == ITEMS
+    assert rows_of(found, "coefficient").select("boundary", pl.col("se").is_null()).rows() == [
+        (False, False),
+        (False, False),
+        (True, True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("covariates", "words"),
+    [(["a"], "both"), (["age", "months"], "follows from"), (["one"], "does not vary"), (["nope"], "nope")],
+)
+def test_covariates_that_cannot_work_are_refused(covariates, words):
+    frame = answers(60).with_columns(months=12 * pl.col("age"), one=1)
+    with pytest.raises(InputError, match=words):
+        run(frame, data={"variables": ITEMS}, covariates=covariates)
+
+
 def test_a_frequency_is_that_many_rows():
     frame = answers()[ITEMS]
     counted = frame.group_by(ITEMS).len("times").with_row_index("id")

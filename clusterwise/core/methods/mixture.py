@@ -1,13 +1,15 @@
 """What latent profiles and latent classes share."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic import Field
 
 from clusterwise.core.latent.covariance import structure_of
-from clusterwise.core.latent.estimates import Block, emission_blocks
+from clusterwise.core.latent.estimates import Block, coefficient_block, emission_blocks
 from clusterwise.core.latent.mixture.identification import identified_parameters
 from clusterwise.core.latent.mixture.misfit import goodness_of_fit, residual_table
 from clusterwise.core.latent.mixture.model import FiniteMixture
@@ -15,6 +17,8 @@ from clusterwise.core.latent.rule import MixtureRule, Scores
 from clusterwise.core.latent.search import Optimum
 from clusterwise.core.methods.base import Chosen, Expectation
 from clusterwise.core.methods.latent import LatentMethod
+from clusterwise.core.prepare.choices import Needs
+from clusterwise.core.prepare.covariates import MAX_TERMS
 from clusterwise.core.rules import Prediction, Rule
 from clusterwise.core.space import Space
 from clusterwise.errors import LimitError
@@ -26,11 +30,22 @@ _QUICK_COVARIANCE_WIDTH = 40
 
 
 class Mixture(LatentMethod):
+    covariates: list[str] = Field([], max_length=MAX_TERMS)
+    """Columns that predict membership inside the model. Rows that lack one are left out."""
+
     rule_type = MixtureRule
 
     @property
     @abstractmethod
     def covariance_model(self) -> str: ...
+
+    @property
+    def needs(self) -> Needs:
+        return replace(super().needs, covariates=tuple(self.covariates))
+
+    def details(self) -> list[str]:
+        predicted = [f"membership regressed on {', '.join(self.covariates)}"] if self.covariates else []
+        return [*super().details(), *predicted]
 
     def latent_model(self, space: Space, rule: Rule | None = None) -> FiniteMixture:
         return FiniteMixture.of(space, self.covariance_model)
@@ -54,12 +69,17 @@ class Mixture(LatentMethod):
 
     def blocks(self, model: FiniteMixture, chosen: Chosen, theta: Array) -> list[Block]:
         assert chosen.prepared
-        (parameters, _), labels = model.parameters(chosen.rule.k, theta), chosen.labels
+        (parameters, coefficients), labels = model.parameters(chosen.rule.k, theta), chosen.labels
         preparation = chosen.prepared.preparation
-        return [
+        blocks = [
             Block("share", parameters.shares, labels),
             *emission_blocks(parameters, preparation, labels),
         ]
+        if coefficients is not None and preparation.covariates and model.membership:
+            blocks.append(
+                coefficient_block(coefficients, preparation.covariates.terms, model.membership.spread, labels)
+            )
+        return blocks
 
     def own_tables(
         self, model: FiniteMixture, chosen: Chosen, prediction: Prediction

@@ -41,7 +41,7 @@ def role_decisions(data: DataOptions) -> list[str]:
 
 
 def role_warnings(table: Table, data: DataOptions) -> list[str]:
-    if data.weight or (unused := table.usual("weight")) in (None, *(data.variables or [])):
+    if data.weight or (unused := table.usual("weight")) in (None, data.frequency, *(data.variables or [])):
         return []
     return [
         f"The result is unweighted, although the data has {unused!r}. To weight by it, name it in data.weight."

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from clusterwise.core.numerics.moments import moments, weighted_quantile
+from clusterwise.core.prepare.covariates import Covariates
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.variables import Cells, Variable, read_variables
 from clusterwise.table.questions import Question
@@ -61,6 +62,7 @@ class Preparation(Options):
     """Standardize each row on its own answers."""
     questions: list[Question] = []
     """Those that derive cells for the variables, as from several choices in one cell."""
+    covariates: Covariates | None = Field(None, exclude_if=lambda covariates: covariates is None)
 
     @model_validator(mode="after")
     def _check_shapes(self) -> Self:
@@ -90,7 +92,7 @@ class Preparation(Options):
         """Every column that a row needs."""
         items = [item.column.name for variable in self.variables for item in variable.items]
         groups = [self.scaling.groups.column.name] if self.scaling and self.scaling.groups else []
-        return list(dict.fromkeys(items + groups))
+        return list(dict.fromkeys(items + groups + (self.covariates.names if self.covariates else [])))
 
     def answers(self, raw: Array, values: Array) -> Array:
         """The values that depend on no other cell of their row: scaled, but neither filled nor centred on the row."""

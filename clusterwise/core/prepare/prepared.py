@@ -99,6 +99,7 @@ def prepare(table: Table, data: DataOptions, needs: Needs) -> Prepared:
         scaling=scaling,
         within_row=data.standardize == "person",
         questions=[q for q in table.questions if q.derives_cells and not columns.isdisjoint(q.columns)],
+        covariates=sample.covariates,
     )
     values = preparation.transform(raw, in_time, in_group)
     return Prepared(

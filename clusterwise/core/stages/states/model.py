@@ -16,8 +16,9 @@ from clusterwise.core.panel.layout import PanelLayout
 from clusterwise.core.panel.newcomers import measured_newcomers
 from clusterwise.core.prepare.preparation import Preparation
 from clusterwise.core.prepare.prepared import Prepared
-from clusterwise.core.prepare.variables import Cells, RecordCells, TableCells
+from clusterwise.core.prepare.variables import Cells, RecordCells, TableCells, read_variables
 from clusterwise.core.rules import NOISE, NearestRule, PanelRule, Prediction
+from clusterwise.core.space import Space
 from clusterwise.core.stages.mistyped import mistyped_names
 from clusterwise.core.stages.scoring import Assignment, Records, ScoringModel, error_column, record_ids
 from clusterwise.core.stages.states.answers import AnswerSummary
@@ -74,6 +75,10 @@ class StatesModel(ScoringModel):
             self.preparation.n_levels
         ):
             raise ValueError("the clusters, the distance and the preparation must have the same variables")
+        if self.rule.n_covariates != len(
+            self.preparation.covariates.terms if self.preparation.covariates else []
+        ):
+            raise ValueError("the clusters and the preparation must have the same covariates")
         if isinstance(self.rule, PanelRule) and not (self.layout and self.layout.time):
             raise ValueError("this rule needs a layout with a time")
         if self.answers and not self.answers.suits(self.rule.k, self.preparation.n_levels):
@@ -94,7 +99,9 @@ class StatesModel(ScoringModel):
             assert ids
             prediction = self._predict_people(self.rule, cells, ids(), values)
         else:
-            prediction = self.rule.predict(values, self.distance)
+            ones, covariates = np.ones(len(values)), self.preparation.covariates
+            design = covariates.design(cells) if covariates else None
+            prediction = self.rule.predict_space(Space(values, ones, ones, self.distance, covariates=design))
         for row in np.flatnonzero(~np.isfinite(prediction.distances)).tolist():
             cells.faults.setdefault(row, "These answers cannot be compared with any cluster.")
         faulty = list(cells.faults)
@@ -173,6 +180,9 @@ class StatesModel(ScoringModel):
         prediction, missing = self.predict(cells, lambda: record_ids(rows, self.id_column), True)
         mistyped = mistyped_names(rows, self.preparation.column_names)
         names, assignments = self.preparation.names, []
+        if covariates := self.preparation.covariates:
+            names = names + covariates.names
+            missing = np.hstack([missing, np.isnan(read_variables(covariates.variables, cells))])
         for row, (number, distance) in enumerate(
             zip(prediction.labels.tolist(), prediction.distances.tolist(), strict=True)
         ):
