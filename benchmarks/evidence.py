@@ -6,8 +6,7 @@ import numpy as np
 
 from benchmarks.data import frame, rows
 from benchmarks.harness import Measurement, Settings, peak_memory, serving, timed
-from benchmarks.outcome_designs import outcome_data
-from benchmarks.peers import run_python, run_r
+from benchmarks.peers import run_r
 from clusterwise.core.evidence.assess import assess_states
 from clusterwise.core.evidence.likelihood_ratio import ratio_test
 from clusterwise.core.evidence.people import People
@@ -22,7 +21,6 @@ from clusterwise.core.numerics.progress import SILENT
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.stages.states.fit import States, fit_states
 from clusterwise.intake import table_from_frame
-from clusterwise.local import analyze
 from clusterwise.types import Array
 
 BARE_SEARCH = """
@@ -38,13 +36,6 @@ CLUSTERBOOT = """
 suppressMessages({{ library(fpc); library(mclust) }})
 run <- timed(function() clusterboot(x, B = resamples, count = FALSE, {}), 1)
 answer(seconds = run$seconds, jaccard = mean(run$value$bootmean))
-"""
-STEPMIX = """
-from stepmix.stepmix import StepMix
-model = StepMix(3, n_steps=3, measurement="gaussian_unit", structural="gaussian_diag", assignment="modal",
-                correction="BCH", n_init=32, random_state=0, progress_bar=0)
-seconds, _ = timed(lambda: model.fit(x, y), 1)
-answer(seconds=seconds, means=np.sort(model.get_parameters()["structural"]["means"].ravel()))
 """
 
 
@@ -126,25 +117,6 @@ def stability(settings: Settings) -> Iterator[Measurement]:
         )
 
 
-def bch(settings: Settings) -> Iterator[Measurement]:
-    """StepMix has no model with equal, estimated variances, so it is given the true ones, which are 1."""
-    data = outcome_data(settings.rng(4), 5000, 2.5)
-    spec = {"evidence": "none", "states": {"method": "lpa", "k": 3}, "data": {"variables": data.columns[:6]}}
-    seconds, run = timed(lambda: analyze(data, spec).follow({"outcomes": ["y"]}))
-    peer = run_python(STEPMIX, x=data[:, :6].to_numpy(), y=data.select("y").to_numpy())
-    ours = run.result.outcomes["y"]
-    apart = np.abs(np.subtract(ours.means, peer["means"]))
-    yield Measurement(
-        "fit and BCH means (ours with standard errors and cross-validation)",
-        "5,000 × 6",
-        seconds,
-        peer="StepMix",
-        peer_seconds=peer["seconds"],
-        quality=f"means within {apart.max():.3f}; standard errors from {min(ours.standard_errors):.3f}",
-        as_good=bool((apart < ours.standard_errors).all()),
-    )
-
-
 def growth(settings: Settings) -> Iterator[Measurement]:
     for kind in ["continuous"] if settings.smoke else ["continuous", "incomplete", "wide"]:
         for n in settings.sizes(20_000, large=1_000_000):
@@ -163,5 +135,5 @@ def growth(settings: Settings) -> Iterator[Measurement]:
 
 
 def run(settings: Settings) -> Iterator[Measurement]:
-    for part in (default_job, likelihood_ratio, stability, bch, growth):
+    for part in (default_job, likelihood_ratio, stability, growth):
         yield from part(settings)

@@ -12,6 +12,7 @@ from clusterwise.core.evidence.replicates import Stream, replicate
 from clusterwise.core.evidence.resamples import Resampler
 from clusterwise.core.fitting.problem import Problem
 from clusterwise.core.latent.sandwich import Members, Sandwich
+from clusterwise.core.methods.latent import LatentMethod
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.rules import Rule
 from clusterwise.core.space import PanelSpace, Space
@@ -57,9 +58,9 @@ class Fitted:
     @cached_property
     def _latent(self) -> tuple[Any, Array] | None:
         """The latent model and its theta, for a method that has one."""
-        if (build := getattr(self.problem.method, "latent_model", None)) is None:
+        if not isinstance(self.problem.method, LatentMethod):
             return None
-        model = build(self.problem.space)
+        model = self.problem.method.latent_model(self.problem.space, self.rule)
         return model, model.theta_of(self.rule)
 
     @cached_property

@@ -119,8 +119,7 @@ def read_categories(table: Table, name: str, field: str, merge_rare: bool = Fals
     column = table.column(name, field)
     table.require_settled([name], field)
     texts = table.texts(name).alias("text")
-    counts = texts.drop_nulls().value_counts().sort("count", "text", descending=[True, False])
-    found, others = counts["text"].to_list(), []
+    found, others = texts.drop_nulls().unique().to_list(), []
     if len(found) > MAX_CATEGORIES:
         if not merge_rare:
             raise InputError(
@@ -128,11 +127,13 @@ def read_categories(table: Table, name: str, field: str, merge_rare: bool = Fals
                 "Merge some of them.",
                 field,
             )
-        found, others = [text for text in found[: MAX_CATEGORIES - 1] if text != OTHERS], [OTHERS]
+        counts = texts.drop_nulls().value_counts().sort("count", "text", descending=[True, False])
+        found, others = [text for text in counts["text"][: MAX_CATEGORIES - 1] if text != OTHERS], [OTHERS]
     rank = {level: place for place, level in enumerate(column.levels or [])}
     names = sorted(
         found, key=float if column.type == "number" else lambda text: (rank.get(text, len(rank)), text)
     )
-    places = texts.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Float64).fill_null(len(names))
-    values = np.where(texts.is_null().to_numpy(), np.nan, places.to_numpy())
+    values = texts.cast(pl.Enum(names), strict=False).to_physical().to_numpy().astype(np.float64)
+    if others:
+        values[np.isnan(values) & texts.is_not_null().to_numpy()] = len(names)
     return Measure(name, values, names + others, wording=column.label)

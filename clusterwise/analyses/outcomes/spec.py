@@ -27,6 +27,9 @@ from clusterwise.result import Analysis
 from clusterwise.table.table import Table
 from clusterwise.types import Stage
 
+_MAX_CHECKED_COLUMNS = 50
+"""A profile leaves out what it cannot use, so a wide one is not worth reading twice to find a refusal."""
+
 
 class OutcomesSpec(FollowUp):
     """Relates a finished job's clusters to other columns of its dataset. With none named, it profiles them on all."""
@@ -71,7 +74,10 @@ class OutcomesSpec(FollowUp):
             "corrected": not self.is_profile if self.corrected is None else self.corrected,
         }
         spec = spec.model_copy(update=changes)
-        spec._request(inputs)
+        if self.by:
+            table.column(self.by, "by")
+        if not self.is_profile or len(table.columns) <= _MAX_CHECKED_COLUMNS:
+            spec._request(inputs)
         return spec
 
     def _solution(self, inputs: Inputs) -> Solution:
