@@ -97,6 +97,7 @@ def covariates(study: Study, rng: Rng) -> dict[str, Events]:
     columns = {kind: make(follower()) for kind, make in KINDS.items()}
     run = drawn.fit({"cause": cause, **columns}).follow({"covariates": ["cause", *columns]})
     found: Events = {kind: [run.result.covariates.p[kind] <= 0.05] for kind in columns}
+    found["all five"] = [happened for kind in columns for happened in found[kind]]
     found["intervals that cover"] = _covers(
         run.tables["covariates"].filter(pl.col("covariate").is_in(KINDS)), 1.0
     )
@@ -209,7 +210,7 @@ TABLES = {
     ),
     "interactions": _tables(interactions, {"interactions": "`by`: false p ≤ 0.05"}),
     "covariates": _tables(covariates, {"covariates": "covariates: false p ≤ 0.05"}, times=2),
-    "effects": _tables(effects, {"effects": "95% intervals that cover"}, "lpa lca auto", times=2),
+    "effects": _tables(effects, {"effects": "95% intervals that cover"}, "lpa lca auto", times=3),
     "worth_it": _tables(worth_it, {"worth_it": "`worth_it`"}),
     "profiles": _tables(profiles, {"profiles": "`profiles`"}, "kmeans lpa"),
     "discrepancy": discrepancy,
@@ -220,6 +221,6 @@ if __name__ == "__main__":
         "benchmarks.outcome_calibration",
         __doc__,
         TABLES,
-        100,
-        "data sets for a row; some tables take 2 or 4 times as many",
+        60,
+        "data sets for a row; some tables take 2 to 4 times as many",
     )
