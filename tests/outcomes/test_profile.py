@@ -97,6 +97,21 @@ def test_the_report_letters_the_marks_and_draws_each_segment(profile):
     assert b"pet: dog" in profile.chart("cluster_1")
 
 
+def test_two_codes_are_two_categories_and_a_wide_file_gives_each_person_their_own_value():
+    rng = np.random.default_rng(0)
+    rises = rng.integers(2, size=80)
+    waves = {f"joy_t{time}": 6.0 * ((time > 2) & rises) + rng.standard_normal(80) for time in range(1, 5)}
+    rows = pl.DataFrame(waves | {"arm": 1 + rises})
+    spec = {"evidence": "none", "states": {"k": 2}, "trajectories": {"k": 2}}
+    source = analyze(rows, spec | {"data": {"repeated": {"joy": list(waves)}}})
+    by_person, by_row = (
+        source.follow({"stage": stage}).result.outcomes for stage in ("trajectories", "states")
+    )
+    assert list(by_person) == list(by_row) == ["arm"]
+    assert (by_person["arm"].categories, by_person["arm"].shares) == (["1", "2"], [[1, 0], [0, 1]])
+    assert (by_row["arm"].n, by_row["arm"].shares[1]) == (320, pytest.approx([0, 1], abs=0.02))
+
+
 def test_a_file_with_nothing_else_has_no_profile(rows):
     with pytest.raises(InputError, match=r"left to profile.*constant"):
         segmented(rows.select(*VARIABLES, "constant")).follow({})

@@ -55,6 +55,7 @@ def named_measure(table: Table, name: str, field: str, clustered: Collection[str
 def profile_measures(table: Table, spoken_for: Collection[str], omissions: Omissions) -> list[Measure]:
     """Every descriptor and answer, but for those that were clustered or have another use in the job."""
     questions = {question.name for question in table.questions}
+    ticks = {name for question in table.questions if question.kind == "multiple" for name in question.columns}
     measures = []
     for column in table.columns:
         name = column.name
@@ -65,7 +66,7 @@ def profile_measures(table: Table, spoken_for: Collection[str], omissions: Omiss
                 omissions.add(name, "as free text or dates" if column.n_valid else EMPTY)
             continue
         try:
-            measures.append(_profiled(table, column))
+            measures.append(_profiled(table, column, ticks))
         except InputError:
             omissions.add(name, "as the dataset has doubts about their values (name one to see the mend)")
     return measures
@@ -81,7 +82,7 @@ def merging_sentences(table: Table, measures: list[Measure]) -> list[str]:
     return [f"{kept}, and put the rest under {OTHERS!r}."] if merged else []
 
 
-def _profiled(table: Table, column: Column) -> Measure:
+def _profiled(table: Table, column: Column, ticks: set[str]) -> Measure:
     # The mean of the codes of age bands or of degrees tells nobody anything.
     has_bands = (
         column.type == "ordinal"
@@ -90,4 +91,9 @@ def _profiled(table: Table, column: Column) -> Measure:
     )
     if column.type == "category" or has_bands:
         return read_categories(table, column.name, "outcomes", merge_rare=True)
-    return read_measure(table, column.name, "outcomes")
+    measure = read_measure(table, column.name, "outcomes")
+    # Only a tick's share needs no word for what it is the share of.
+    is_tick = measure.ends == (0, 1) and (column.type == "number" or column.name in ticks)
+    return (
+        read_categories(table, column.name, "outcomes") if measure.is_two_valued and not is_tick else measure
+    )

@@ -58,9 +58,9 @@ def _profile_findings(subject: Subject[OutcomesResult]) -> list[Finding]:
             Finding("The profile", [f"Of the {tested} profiled, none clearly differs between the clusters."])
         ]
     most = ", most of all" if len(differing) > _MAX_TOLD else ":"
+    some = "" if len(differing) == len(outcomes) else f"{len(differing):,} of "
     summary = (
-        f"The clusters clearly differ on {len(differing):,} of the {tested} profiled{most} "
-        f"{listed(differing[:_MAX_TOLD])}."
+        f"The clusters clearly differ on {some}the {tested} profiled{most} {listed(differing[:_MAX_TOLD])}."
     )
     paragraphs, lines = [summary], profile_lines(subject)
     for cluster, label in enumerate(subject.result.labels or []):
