@@ -36,7 +36,7 @@ MARKOV_CASES = {
     "300 people × 4, sticky": {"n": 300, "length": 4},
     "100 people × 24, very sticky": {"n": 100, "length": 24, "stay": 0.93},
     "100 people × 8, 5% leave at each step": {"n": 100, "leave": 0.05},
-    "150 people × 8, weights": {"n": 150, "weighted": True},
+    "300 people × 8, weights": {"n": 300, "weighted": True},
 }
 
 
@@ -92,4 +92,4 @@ TABLES = {
 }
 
 if __name__ == "__main__":
-    print_tables("benchmarks.bootstrap_calibration", __doc__, TABLES, 300, "data sets for a row")
+    print_tables("benchmarks.bootstrap_calibration", __doc__, TABLES, 200, "data sets for a row")

@@ -5,19 +5,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-import numpy as np
-
 from benchmarks.scenarios import CLUSTER_FREE, CLUSTERED, EXTENSIONS, QUESTIONNAIRES, Rng, Scenario
-from clusterwise.analyses.simulation.design import Design
 from clusterwise.analyses.simulation.runs import verdict_for
-from clusterwise.core.distances.rows import EUCLIDEAN
-from clusterwise.core.evidence.likelihood_ratio import ratio_test
 from clusterwise.core.evidence.replicates import fresh_seed, replicate
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.prepared import prepare
-from clusterwise.core.space import Space
 from clusterwise.intake import table_from_frame
 
 Answer = TypeVar("Answer")
@@ -71,20 +65,7 @@ def extensions(count: int, seed: int) -> Iterator[list[str]]:
         yield [name, str(len(found)), percent(found), percent(found, "no_gap"), percent(power)]
 
 
-def likelihood_ratio(count: int, seed: int) -> Iterator[list[str]]:
-    yield ["n = 200, EEI, 19 replicates", "false p ≤ 0.05"]
-    for true_k in (1, 2):
-
-        def p(rng: Rng, k: int = true_k) -> float | None:
-            values = Design(k=2, separation=4 * (k - 1)).values(rng, 200)[0]
-            space = Space.of(values, np.ones(200), EUCLIDEAN)[0]
-            return ratio_test(Lpa().latent_model(space), k + 1, Lpa().starts, 19, fresh_seed(rng), SILENT).p
-
-        found = np.array(repeat(f"ratio {true_k}", p, 4 * count, seed))
-        yield [f"{true_k + 1} classes against a true {true_k}", f"{100 * np.mean(found <= 0.05):.1f}"]
-
-
-TABLES = {table.__name__: table for table in (cluster_free, clustered, extensions, likelihood_ratio)}
+TABLES = {table.__name__: table for table in (cluster_free, clustered, extensions)}
 
 
 def print_tables(
@@ -106,5 +87,5 @@ def print_tables(
 
 
 if __name__ == "__main__":
-    counts = "data sets for a cell; a quarter for power, 4 times for the ratio"
+    counts = "data sets for a cell; a quarter for power"
     print_tables("benchmarks.calibration", __doc__, TABLES, 100, counts)

@@ -20,7 +20,6 @@ from clusterwise.core.indices.silhouette import silhouettes
 from clusterwise.core.methods.kernels.merges import cut
 from clusterwise.core.methods.linkage import Linkage
 from clusterwise.core.numerics.progress import Progress
-from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.space import Space
 from clusterwise.types import Array, generator
 
@@ -30,27 +29,26 @@ _WARD = Linkage(method="ward.D2")
 
 @dataclass(frozen=True)
 class Chain:
-    """A chain with its own transition rates for each step. Having ended is a state like the others."""
+    """A chain with its own transitions for each step. Having ended is a state like the others."""
 
     following: Array
     """(L, n) at each step, the next states, sorted by the present one."""
-    bounds: Array
-    """(L, states + 1) where each present state's stretch of `following` begins."""
 
     @classmethod
     def of(cls, codes: Array) -> "Chain":
-        after = codes.T - ENDED
-        before = np.vstack([np.zeros_like(after[:1]), after[:-1]])
-        order = np.argsort(before, axis=1, kind="stable")
-        sizes = np.array([np.bincount(step, minlength=after.max() + 1) for step in before])
-        return cls(np.take_along_axis(after, order, axis=1), np.pad(sizes.cumsum(axis=1), ((0, 0), (1, 0))))
+        before = np.vstack([np.zeros_like(codes.T[:1]), codes.T[:-1]])
+        return cls(np.take_along_axis(codes.T, np.argsort(before, axis=1, kind="stable"), axis=1))
 
     def draw(self, rng: np.random.Generator) -> Array:
-        """Each step borrows the next state of somebody who was in the same state at that time."""
+        """At each step, those who are in the same state swap their next states.
+
+        That keeps the count of every transition, and given those counts a chain makes all sets of sequences
+        equally likely, so the test is exact. Drawing with replacement would hardly ever reject.
+        """
         drawn, state = np.empty(self.following.shape[::-1], np.int32), np.zeros(self.following.shape[1], int)
-        for step, (following, bounds) in enumerate(zip(self.following, self.bounds, strict=True)):
-            state = following[rng.integers(bounds[state], bounds[state + 1])]
-            drawn[:, step] = state + ENDED
+        for step, following in enumerate(self.following):
+            drawn[np.argsort(state + rng.random(len(state))), step] = following
+            state = drawn[:, step]
         return drawn
 
 

@@ -174,7 +174,7 @@ def test_a_stable_trait_beats_the_chain_and_is_still_not_called_types():
     assert "no proof of types" in found.markov.summary
 
 
-def test_the_chain_keeps_each_steps_rates_and_never_resumes_after_the_end():
+def test_the_chain_keeps_each_steps_transitions_and_never_resumes_after_the_end():
     codes = markov_chain(20_000, 4).astype(np.int32)
     codes[:5000, 2:] = -1
     drawn = Chain.of(codes).draw(rng(5))
@@ -182,5 +182,5 @@ def test_the_chain_keeps_each_steps_rates_and_never_resumes_after_the_end():
         given, found = (
             np.bincount(4 * (x[:, t] + 1) + x[:, t + 1] + 1, minlength=16) for x in (codes, drawn)
         )
-        assert np.abs(given - found).max() < 200
-        assert not found[given == 0].any()
+        assert given.tolist() == found.tolist()
+    assert (drawn != codes).any(axis=1).mean() > 0.5
