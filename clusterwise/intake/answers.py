@@ -10,7 +10,7 @@ import polars as pl
 from clusterwise.intake.contents import Contents
 from clusterwise.intake.degrees import wording
 from clusterwise.intake.scales import ANSWERS_TO_SEE_EVERY_POINT, MAX_POINTS, Scale, find_scale
-from clusterwise.intake.suspects import codes_apart
+from clusterwise.intake.suspects import codes_apart, is_usual_code
 from clusterwise.table.cells import is_non_answer, numeral, parse_number, spelled
 from clusterwise.table.reading import Reading
 
@@ -61,11 +61,13 @@ class Answers:
 
     @cached_property
     def scale(self) -> Scale | None:
-        if self.is_worded or self.is_numeric:
-            return find_scale(self.words) if self.is_worded else None
-        # Bands may start with single numbers: 0, 1, 2-5.
-        scale = find_scale(self.words + Counter({numeral(n): count for n, count in self.points.items()}))
-        return scale if scale and scale.is_amount else None
+        if self.is_numeric:
+            return None
+        # Bands may start or end with a bare number: 0, 1, 2-5.
+        amounts = Counter({numeral(n): count for n, count in self.numbers.items() if not is_usual_code(n)})
+        if amounts and (scale := find_scale(self.words + amounts)) and scale.is_amount:
+            return scale
+        return find_scale(self.words) if self.is_worded else None
 
     @cached_property
     def chosen(self) -> set[str]:
@@ -98,8 +100,12 @@ def answers_of(contents: Contents, bare: Reading, value_labels: Mapping[str, str
             if (value := parse_number(cell)) is not None and bare.text(cell) is not None:
                 if not value.is_integer():
                     return None
+                is_bracketed = spelled(cell).startswith("(") and any(w.startswith("(") for w in words)
+                value = abs(value) if is_bracketed else value  # beside `(1) Never`, `(2)` is no loss
                 numbers[value] += count
-                typed[value] = spelled(cell) if spelled(cell).startswith("+") else numeral(value)
+                typed[value] = (
+                    spelled(cell) if is_bracketed or spelled(cell).startswith("+") else numeral(value)
+                )
     labelled = {code: label for code, label in value_labels.items() if not is_non_answer(label)}
     for code in value_labels.keys() - labelled.keys():
         numbers.pop(parse_number(code), None)  # type: ignore[arg-type]
@@ -119,11 +125,18 @@ def share_a_scale(item: Answers, others: Answers, in_grid: bool) -> bool:
     if item.chosen == others.chosen:
         return True
     both = item + others
-    if both.scale and both.scale.points and item.chosen & {*both.scale.points}:
-        return all(_n_gained(one, both.scale) <= in_grid for one in (item, others))
     common, union = len(item.chosen & others.chosen), len(item.chosen | others.chosen)
+    is_sparse = min(item.words.total(), others.words.total()) < ANSWERS_TO_SEE_EVERY_POINT
+    if both.scale and (in_grid or common >= 2 or (is_sparse and not both.scale.is_amount)):
+        return all(
+            _is_on(one, both.scale) and _n_gained(one, both.scale) <= in_grid for one in (item, others)
+        )
     is_part = common == min(len(item.chosen), len(others.chosen))
     return (common >= 2 and 5 * common >= 3 * union) or (in_grid and (is_part or 2 * common >= union))
+
+
+def _is_on(item: Answers, scale: Scale) -> bool:
+    return sum(item.words[point] for point in scale.points) >= 0.8 * item.words.total()
 
 
 def _n_gained(item: Answers, shared: Scale) -> int:

@@ -73,7 +73,7 @@ _OTHER_MIDDLES = (
 )
 _FILLER = """
     i im am it is are was this that them the a an to me my of for in with at all would will do does did be have has
-    yes too about just than stay stayed extent degree amount average feel
+    yes too only about just than stay stayed extent degree amount average feel
 """
 _FILLERS = frozenset(_FILLER.split())
 _PREFIX = re.compile("^(un|dis|in|im|ir|non)(?=...)")
@@ -188,7 +188,10 @@ def _degrees(texts: dict[str, str]) -> Order | None:
         return None
     # What one answer speaks of, another must speak of too.
     subjects = [point.subject for point in points.values() if point.subject]
-    if len(subjects) == 1:
+    is_beside_the_point = any(
+        abs(point.value) == PLAIN and point.is_negated and not point.subject for point in points.values()
+    )
+    if len(subjects) == 1 or (subjects and is_beside_the_point):
         return None
     poles = [
         next((word for word in side if word in vocabulary - _OWN_DEGREES.keys()), side[0])

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from clusterwise.errors import InputError
-from clusterwise.intake.layout import HEAD_ROWS, Rows, find_layout
+from clusterwise.intake.headers import HEAD_ROWS, Rows, find_header
 from clusterwise.intake.options import ReadLimits, ReadOptions, Source
 from clusterwise.intake.sheets import finish
 
@@ -37,12 +37,12 @@ def read_delimited(text: str, options: ReadOptions, limits: ReadLimits) -> Sourc
 
     head, ends = _head(text, separator, HEAD_ROWS + (options.header_row or 0))
     limits.check_shape(0, max(map(len, head), default=0))
-    layout = find_layout(head, options.header_row)
-    width = len(layout.names)
-    limits.check_shape(min(n_lines - layout.first_row, limits.max_rows), max(width, *map(len, head)))
+    header = find_header(head, options.header_row)
+    width = len(header.names)
+    limits.check_shape(min(n_lines - header.first_row, limits.max_rows), max(width, *map(len, head)))
 
-    first_line = ends[layout.first_row - 1] if layout.first_row else 0
-    room = max(width, *map(len, head[layout.first_row :]), 0)
+    first_line = ends[header.first_row - 1] if header.first_row else 0
+    room = max(width, *map(len, head[header.first_row :]), 0)
     content = text.encode()
     body = _parse(content, separator, first_line, room, limits.max_rows + HEAD_ROWS, cut=False)
     if body is None or any((body[name].str.strip_chars() != "").any() for name in body.columns[width:]):
@@ -52,10 +52,10 @@ def read_delimited(text: str, options: ReadOptions, limits: ReadLimits) -> Sourc
         raise InputError("The file cannot be read as CSV. Check its quotes, or give `separator`.")
     limits.check_shape(body.height - HEAD_ROWS + 1, width)
 
-    source = finish(body.select(body.columns[:width]), layout)
+    source = finish(body.select(body.columns[:width]), header)
     source.declared.dots_may_group = separator != ","
     short = [
-        end for row, end in zip(head, ends, strict=True) if end > first_line and 1 < len(row) < layout.n_named
+        end for row, end in zip(head, ends, strict=True) if end > first_line and 1 < len(row) < header.n_named
     ]
     if short:
         source.notes.append(

@@ -13,7 +13,8 @@ import polars as pl
 from clusterwise.intake.answers import Answers, share_a_scale
 from clusterwise.intake.scales import ANSWERS_TO_SEE_EVERY_POINT, MAX_POINTS
 from clusterwise.intake.stems import is_mere_numbering
-from clusterwise.intake.ticks import Box, are_boxes
+from clusterwise.intake.ticks import Box, are_boxes, count_ticks
+from clusterwise.table.cells import YES
 from clusterwise.table.questions import QuestionKind
 
 MIN_ITEMS = 3
@@ -72,7 +73,25 @@ class Grouping:
             elif not all(name in self.descriptors for name in items) or not self.pooled(items).is_numeric:
                 for part in self._by_scale(items):
                     if self._is_battery(part, is_named=True) and not self._is_part_of_a_run(part):
-                        yield Group(part, "battery", stem)
+                        yield Group(
+                            part, "multiple" if self._are_worded_ticks(part, stem) else "battery", stem
+                        )
+
+    def _are_worded_ticks(self, names: list[str], stem: str) -> bool:
+        """LimeSurvey writes ticks as yes and no. Unlike a grid of those, they have a box for one's own words."""
+        words = self.pooled(names).words
+        if len(words) != 2 or YES.isdisjoint(words):
+            return False
+        rest = [name for name, own in self.stems.items() if own == stem and name not in names]
+        has_more = any(self.pooled([name]).words.keys().isdisjoint(words) for name in rest)
+        return has_more or "all that apply" in stem or self.is_single_choice(names)
+
+    def is_single_choice(self, names: list[str]) -> bool:
+        """Whether many have answered, and nobody has ticked two."""
+        yes = next((word for word in self.pooled(names).words if word in YES), None)
+        marks = {name: yes or (self.boxes[name].ticked if name in self.boxes else None) for name in names}
+        n_ticks = count_ticks({name: mark for name, mark in marks.items() if mark}, self.cells)
+        return (n_ticks == 1).sum() >= 20 and (n_ticks > 1).sum() <= 0.02 * (n_ticks == 1).sum()
 
     def _is_part_of_a_run(self, names: list[str]) -> bool:
         """`Jul.93`, `Jul.94` and so on share a stem, but the months between them have the same states."""

@@ -48,7 +48,12 @@ def build_index(snapshot: Snapshot, first_post: Post | None = None) -> Index:
     ledger.id, ledger.time = key["id"] or None, key["time"] or None
     ledger.has_times = any(c.name == ledger.time and c.n_valid for c in table.columns)
     declared.table = declared.table.model_copy(update=key)
-    declared.settled = {c.name: c.reading() for c in checked if _worth_settling(c, declared)}
+    categories = {
+        name: reading
+        for name, reading in declared.settled.items()
+        if not reading.codes and reading.type == "category"
+    }
+    declared.settled = categories | {c.name: c.reading() for c in checked if _worth_settling(c, declared)}
     pages = _pages(table, ledger, snapshot.erased)
     return Index(snapshot.version, ledger, declared.model_dump_json(), pages, snapshot.compacted())
 

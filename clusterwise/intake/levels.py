@@ -74,6 +74,8 @@ def on_numbered_scale(
         carried = _anchors(words, sorted(bare))
     elif not bare and not in_battery and not _name_degrees(words):
         return None
+    if not bare and (by_words := _against_their_numbers(carried)):
+        return Levels("ordinal", by_words, _from_one(by_words), missing_values=sorted(contents.non_answers))
     points = bare | carried
     if not carried or len(points) < 2 or not -5 <= min(points) <= max(points) <= 11:
         return None
@@ -82,6 +84,15 @@ def on_numbered_scale(
     skipped += [str(point[0]) for word in skipped if (point := numbered(word)) and point[0] not in codes]
     levels = [points.get(code, str(code)) for code in codes]
     return Levels("ordinal", levels, list(map(float, codes)), missing_values=skipped)
+
+
+def _against_their_numbers(points: dict[int, str]) -> list[str] | None:
+    """The points in the order of their words, if that is not the order of their numbers."""
+    by_label = {point[1]: word for _, word in sorted(points.items()) if (point := numbered(word))}
+    order = in_order(list(by_label)) if len(by_label) == len(points) else None
+    return (
+        [by_label[label] for label in order] if order and list(by_label) not in (order, order[::-1]) else None
+    )
 
 
 def _name_degrees(points: list[str]) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from textwrap import shorten
 
 import polars as pl
 
@@ -56,12 +57,12 @@ class Questionnaire:
         return pooled if is_outvoted and (own or not self.contents[name].cells.count()) else own
 
     def ticks(self, name: str) -> Levels | None:
-        group = self._group_of.get(name)
-        if group is None or group.kind != "multiple" or name not in self._boxes:
-            return None
-        return self._boxes[name].levels(
-            name, [self._boxes[other] for other in group.columns if other in self._boxes]
-        )
+        boxes = self._boxes_of(self._group_of[name]) if name in self._group_of else []
+        return self._boxes[name].levels(name, boxes) if boxes else None
+
+    def _boxes_of(self, group: Group) -> list[Box]:
+        are_marked = group.kind == "multiple" and all(name in self._boxes for name in group.columns)
+        return [self._boxes[name] for name in group.columns] if are_marked else []
 
     def is_nominal(self, name: str) -> bool:
         """Whether the column's numbers are codes, by the file's word or by its name."""
@@ -88,8 +89,14 @@ class Questionnaire:
     def role(self, name: str) -> Role:
         if name in self.set_aside:
             return "metadata"
-        if name in self._question_of or self.declared.reads_columns_alone:
+        if self.declared.reads_columns_alone:
             return "answer"
+        if question := self._question_of.get(name):
+            topics = [question.name, question.label or ""] if question.kind == "multiple" else []
+            is_a_fact = any(map(roles.describes_people, topics)) or (
+                question.is_single_choice and any(map(roles.is_result, topics))
+            )
+            return "descriptor" if is_a_fact else "answer"
         if name in self._paradata or name == self.weight:
             return "metadata"
         if name not in self._measures:
@@ -298,21 +305,25 @@ class Questionnaire:
             self.declared.of(column).label or self.declared.fact(column).label or column
             for column in group.columns
         ]
-        boxes = [self._boxes[column] for column in group.columns if column in self._boxes]
+        boxes = self._boxes_of(group)
         return Question(
             name=name,
             label=(given and given.label) or common_wording(labels),
             kind=group.kind,
             columns=group.columns,
-            blank_is_unticked=group.kind == "multiple"
-            and bool(boxes)
-            and not any(box.unticked for box in boxes),
+            is_single_choice=group.kind == "multiple" and self._grouping.is_single_choice(group.columns),
+            blank_is_unticked=bool(boxes) and not any(box.unticked for box in boxes),
         )
 
     def _free_name(self, group: Group, taken: set[str]) -> str:
         """Its stem; or else its first and last column, as in SPSS's `q1 to q6`."""
-        ends = [name[:40].strip() for name in (group.columns[0], group.columns[-1])]
-        stem = group.stem if group.stem and not is_mere_numbering(group.stem) else None
+        ends = [
+            shorten(name, 32, placeholder="…") if " " in name else name
+            for name in (group.columns[0], group.columns[-1])
+        ]
+        stem = (
+            group.stem if group.stem and not is_mere_numbering(group.stem) else common_wording(group.columns)
+        )
         name = stem if stem and stem not in taken else " to ".join(ends)
         while name in taken:
             name += "_"

@@ -32,7 +32,7 @@ _ENCODINGS += ["cp932", "gb18030", "cp949"]
 # The library judges by the letters, which a table's numbers would drown.
 _WITHOUT_NUMBERS = bytes.maketrans(b"0123456789;,.\t\r\n", b" " * 16)
 # With only a £ or a name to go on, the likeliest code page should win.
-_HEAD_START = {"cp1252": 0.02}
+_HEAD_START = {"cp1252": 0.03}
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*([{\[\]]|$))')
 _FENCE = re.compile(r"\s*```\w*[\r\n]+")
 _NO_TABLE = re.compile(r"\s*(<\?xml)|(?:[^\x00-\x08]*[\x00-\x08]){20}", re.IGNORECASE)

@@ -77,7 +77,7 @@ _CODED = _words("""
     gender sex race ethnicity ethnic region country county province district city municipality zip zipcode postcode
     postal marital occupation employment nationality religion language department industry school major
     geschlecht bundesland plz land beruf familienstand sexe genre pays région sexo género genero país pais provincia
-    sesso regione geslacht kön sukupuoli płeć pohlaví kraj пол
+    sesso regione ciudad civil geslacht kön sukupuoli płeć pohlaví kraj пол
 """)
 _OF_A_PERSON = _words("""
     age birth birthyear born yob education educ degree household children siblings tenure

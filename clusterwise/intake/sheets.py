@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import polars as pl
 
-from clusterwise.intake.layout import Layout
+from clusterwise.intake.headers import Header
 from clusterwise.intake.options import FileFacts, Source
 from clusterwise.table.cells import spelled
 
@@ -38,25 +38,25 @@ def distinct_names(names: list[str]) -> list[str]:
     return distinct
 
 
-def finish(body: pl.DataFrame, layout: Layout) -> Source:
-    notes = list(layout.notes)
-    body = _without_repeated_headers(body, layout.header, notes)
+def finish(body: pl.DataFrame, header: Header) -> Source:
+    notes = list(header.notes)
+    body = _without_repeated_headers(body, header.cells, notes)
     body = _without_empty_rows_and_foot(body, notes)
 
     kept = [
-        place for place, name in enumerate(layout.names) if name or not _empty(body.to_series(place)).all()
+        place for place, name in enumerate(header.names) if name or not _empty(body.to_series(place)).all()
     ]
-    given = [layout.names[place] for place in kept]
+    given = [header.names[place] for place in kept]
     names = distinct_names(given)
     cells = pl.DataFrame([body.to_series(place).alias(name) for place, name in zip(kept, names, strict=True)])
     if repeats := [name for name, old in zip(names, given, strict=True) if old and old != name]:
         notes.append(f"Repeated column names were numbered: {', '.join(repeats[:10])}.")
 
-    if layout.facts:
-        layout.declared.facts = {name: layout.facts[place] for place, name in zip(kept, names, strict=True)}
+    if header.facts:
+        header.declared.facts = {name: header.facts[place] for place, name in zip(kept, names, strict=True)}
     elif any(given) and given[0] in ("", "Unnamed: 0") and cells.to_series().n_unique() == cells.height:
-        layout.declared.facts = {names[0]: FileFacts(label="Row names", role="metadata")}
-    return Source(cells, layout.declared, notes)
+        header.declared.facts = {names[0]: FileFacts(label="Row names", role="metadata")}
+    return Source(cells, header.declared, notes)
 
 
 def _empty(cells: pl.Series) -> pl.Series:

@@ -102,7 +102,9 @@ def _note_stray_cells(column: Column, cells: pl.Series) -> None:
         f"`missing_values`. Otherwise correct the cell, or give the column {mend}."
     )
     strays = [parse_number(cell) for cell in cells.gather(rows).unique().head(10)]
-    if column.type == "ordinal" and all(code is not None and (code < 0 or code > 7) for code in strays):
+    if column.type == "ordinal" and all(
+        code is not None and (code in (8, 9) or suspects.is_usual_code(code)) for code in strays
+    ):
         column.suspect_codes = sorted({code for code in strays if code is not None})
 
 

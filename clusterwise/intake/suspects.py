@@ -25,6 +25,10 @@ def is_rating_scale(points: list[float]) -> bool:
     return points[-1] - start >= 3 and 2 * len(points) > points[-1] - start + 1
 
 
+def is_usual_code(value: float) -> bool:
+    return value < 0 or value in _HIGH_CODES
+
+
 def codes_apart(counts: Mapping[float, int], may_be_short: bool = True) -> list[float]:
     """The values that stand apart from a rating scale. `counts` says how often each of a few whole numbers occurs."""
     points = sorted(value for value in counts if value >= 0 and value not in _HIGH_CODES)

@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import polars as pl
 
 from clusterwise.intake.contents import Contents
 from clusterwise.intake.levels import Levels
 from clusterwise.table.cells import BLANKS, key, natural_order, parse_number, spelled, tidy
 from clusterwise.table.questions import TICKS, Question, split_choices
+from clusterwise.table.reading import by_distinct
+from clusterwise.types import Array
 
 MAX_CHOICES = 60
 
@@ -68,25 +71,21 @@ def are_boxes(boxes: dict[str, Box], cells: pl.DataFrame) -> bool:
     # Numbers are a 1 in every box, or the number of each box.
     if len(marks) < 2 or (set(numbers) - {"1"} and len(set(numbers)) < len(marks)):
         return False
-    some = cells.select(list(boxes)).gather_every(cells.height // _SAMPLE + 1)
-    ticks = [
-        some[name]
-        .is_in(
-            pl.Series(
-                [c for c in some[name].unique() if key(c) == key(box.ticked)], dtype=some[name].dtype
-            ).implode()
-        )
-        .fill_null(False)
-        for name, box in boxes.items()
-        if box.ticked
-    ]
-    n_ticks = pl.DataFrame(ticks).sum_horizontal().to_numpy()
+    n_ticks = count_ticks({name: box.ticked for name, box in boxes.items() if box.ticked}, cells)
     if not any(box.unticked for box in boxes.values()):
-        return some.height >= 5 and ((n_ticks > 0) & (n_ticks < len(marks))).sum() >= max(
-            2, 0.05 * (n_ticks > 0).sum()
-        )
+        n_selective = ((n_ticks > 0) & (n_ticks < len(marks))).sum()
+        return len(n_ticks) >= 5 and n_selective >= max(2, 0.05 * (n_ticks > 0).sum())
     # The dummies of one category never have two ones in a row.
     return (n_ticks > 1).any() or {box.unticked for box in boxes.values()} != {"0"}
+
+
+def count_ticks(marks: Mapping[str, str], cells: pl.DataFrame) -> Array:
+    """For each of some rows, how many of the columns hold their mark."""
+    some = cells.select(list(marks)).gather_every(cells.height // _SAMPLE + 1)
+    n_ticks = np.zeros(some.height, np.int64)
+    for name, mark in marks.items():
+        n_ticks += by_distinct(some[name], key, pl.String).eq_missing(key(mark)).to_numpy()
+    return n_ticks
 
 
 def listed_choices(name: str, cells: pl.Series, is_declared: bool = False) -> Question | None:

@@ -6,7 +6,7 @@ import fastexcel
 import polars as pl
 
 from clusterwise.errors import InputError, Mend, MendAction
-from clusterwise.intake.layout import HEAD_ROWS, find_layout
+from clusterwise.intake.headers import HEAD_ROWS, find_header
 from clusterwise.intake.options import ReadLimits, ReadOptions, Source
 from clusterwise.intake.sheets import finish
 
@@ -17,8 +17,8 @@ def read_workbook(content: bytes, options: ReadOptions, limits: ReadLimits) -> S
     limits.check_shape(sheet.height - HEAD_ROWS, sheet.width)
     texts = _with_all_digits(book, sheet)
     head = [[cell or "" for cell in row] for row in texts.head(HEAD_ROWS + (options.header_row or 0)).rows()]
-    layout = find_layout(head, options.header_row)
-    source = finish(texts.slice(layout.first_row), layout)
+    header = find_header(head, options.header_row)
+    source = finish(texts.slice(header.first_row), header)
     if durations := [_seconds(cells) for cells in source.cells if _holds_durations(cells)]:
         source.cells = source.cells.with_columns(durations)
         source.notes.append(f"Read times as seconds in {', '.join(repr(cells.name) for cells in durations)}.")

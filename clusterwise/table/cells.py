@@ -51,12 +51,14 @@ NON_ANSWERS = frozenset(
 _NOT_ANSWERED = re.compile(
     r"\(n/?a\)$|^n/a\b"
     r"|^(i )?(don't know|do not know|not applicable|not sure|no opinion|refused|can't choose)( ?[/,(]| or |$)"
-    r"|^(i'd |i would |i )?(prefer|rather|decline|choose) (not )?(to )?(say|answer|respond|disclose)$|^not asked$"
+    r"|^(i'd |i would |i )?(prefer|rather|decline|choose) (not )?(to )?(say|answer|respond|disclose)$"
+    r"|^not (asked$|applicable\b)|^(i )?prefer (not to|to keep)\b"
     r"|^(wei(ss|ß) (ich )?nicht|keine angabe|(je )?ne sai[st] pas|no sabe|no sé|ns/nc|non so|não sei|weet (ik )?niet"
     r"|vet (inte|ikke|ej)|ved ikke|en osaa sanoa|nie wiem|nevím|не знаю|затрудняюсь ответить)( ?[/,(]|$)"
 )
 
 SPACES = " \t\r\n\u00a0\u202f\u3000"
+YES = frozenset("yes y true ja oui sí si sim sì tak ano kyllä да evet 是 はい".split())  # noqa: SIM905
 TRUTHS = {"true": 1.0, "false": 0.0}
 
 _PUNCTUATION = str.maketrans("’‘`´−–—", "''''---", "\u200b\ufeff\x00")

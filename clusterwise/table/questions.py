@@ -25,6 +25,8 @@ class Question(Record):
     kind: QuestionKind
     """`battery` is items on one scale, and `multiple` is tick boxes."""
     columns: list[str]
+    is_single_choice: bool = False
+    """Boxes of which nobody ticked two: one answer, spread over a column for each choice."""
     blank_is_unticked: bool = False
     """An empty box counts as not ticked if the respondent ticked another. With no tick, nothing was answered."""
     choices: list[str] | None = None

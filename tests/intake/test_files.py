@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -255,3 +255,63 @@ def test_frames():
     values = [table.numbers(name) for name in frame]
     expected = [[2, 1, np.nan], [1, 2.5, np.nan], [1, np.nan, 3], [86400, np.nan, 0], [86400, np.nan, 0]]
     np.testing.assert_array_equal(values, expected)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "věk;odpověď\n31;určitě ano\n45;spíše ne\n"),
+        ("cp1250", "płeć;ocena\nmężczyzna;zgadzam się\n"),
+        ("cp1252", "año;opinión\n31;más o menos\n"),
+        ("cp1252", "item;price\n1;£5\n2;£7\n"),
+        ("cp1251", "возраст;ответ\n31;согласен\n"),
+    ],
+)
+def test_code_pages_are_told_apart(encoding, text):
+    assert read(text.encode(encoding)).table.cells.equals(read(text).table.cells)
+
+
+def test_dots_in_a_semicolon_file_need_the_decimal_mark():
+    text = "id;pay\n1;950\n2;1.200\n"
+    with pytest.raises(InputError, match="decimal"):
+        read(text).table.numbers("pay")
+    assert read(text, decimal=",").table.numbers("pay").tolist() == [950, 1200]
+
+
+def test_a_title_of_two_cells_is_no_header():
+    rows = "Yes;No;No\nNo;Yes;No\n" * 5
+    assert read("Our survey;May;\nbus;car;tram\n" + rows).table.cells.columns == ["bus", "car", "tram"]
+    assert read("bus;car;\nYes;No;Maybe\n" + rows).table.n_rows == 11
+
+
+def test_lengths_of_time_are_seconds():
+    seconds = [303.0, 96003.0]
+    spss = written(pyreadstat.write_sav, pl.DataFrame({"took": seconds}), variable_format={"took": "TIME8"})
+    excel = workbook(data=[["took"], *([timedelta(seconds=each)] for each in seconds)])
+    assert [read(content).table.numbers("took").tolist() for content in (spss, excel)] == [seconds] * 2
+
+
+def test_statas_months_and_single_precision():
+    frame = pd.DataFrame(
+        {"x": np.float32([0.1, 99.9]), "month": pd.to_datetime(["2020-02-01", "1959-12-01"])}
+    )
+    content = written(pd.DataFrame.to_stata, frame, convert_dates={"month": "tm"}, write_index=False)
+    table = read(content, missing_values="99.9").table
+    assert (table.column("x").mean, table.texts("month").to_list()) == (0.1, ["2020-02-01", "1959-12-01"])
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"%PDF-1.7\n", "a PDF.*CSV"),
+        (zipped({"word/document.xml": "<w/>", "[Content_Types].xml": ""}), "a Word.*CSV"),
+        (gzip.compress(b"RDX3\nX\n\0\0\0\3"), r"an R data file.*write\.csv"),
+    ],
+)
+def test_a_file_that_is_no_table_is_named(content, words):
+    with pytest.raises(InputError, match=words):
+        read_table(content, limits=ReadLimits(max_bytes=2**50))
+
+
+def test_a_header_alone_says_what_to_send():
+    assert "a header but no rows" in read("id,score\n").notes[0]

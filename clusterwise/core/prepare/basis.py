@@ -8,6 +8,7 @@ import numpy as np
 
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.variables import as_two_valued
+from clusterwise.table.cells import is_non_answer
 from clusterwise.table.table import Column, Table
 from clusterwise.types import Array
 
@@ -42,11 +43,9 @@ def default_basis(
     answers = {name: column for name, column in free.items() if column.role == "answer"}
 
     def asked(kind: str) -> list[list[Column]]:
-        found = [
-            [answers[name] for name in q.columns if name in answers]
-            for q in table.questions
-            if q.kind == kind
-        ]
+        questions = [q for q in table.questions if q.kind == kind]
+        questions = [q for q in questions if not q.is_single_choice] or questions
+        found = [[answers[name] for name in question.columns if name in answers] for question in questions]
         return [columns for columns in found if columns]
 
     def is_numeric(column: Column) -> bool:
@@ -87,7 +86,7 @@ def _together(table: Table, questions: list[list[Column]]) -> list[Column]:
     answered: dict[str, Array] = {}
     for items in questions:
         values = [_values(some, item) for item in items]
-        by_scale[_scale(items[0], np.concatenate(values))] += items
+        by_scale[_scale(items, np.concatenate(values))] += items
         answered |= {item.name: ~np.isnan(own) for item, own in zip(items, values, strict=True)}
     sets = []
     for items in by_scale.values():
@@ -119,9 +118,11 @@ def _values(table: Table, column: Column) -> Array:
     return np.where(np.isin(values, column.suspect_codes), np.nan, values)
 
 
-def _scale(item: Column, values: Array) -> Hashable:
+def _scale(items: list[Column], values: Array) -> Hashable:
+    item = items[0]
     if item.type == "category":
-        return (0.0, 1.0) if as_two_valued(item) else "categories"
+        n_levels = max(sum(not is_non_answer(level) for level in each.levels or []) for each in items)
+        return (0.0, 1.0) if n_levels <= 2 else ("categories", n_levels)
     points = np.array(item.codes) if item.type == "ordinal" else values[~np.isnan(values)]
     low, high = points.min(initial=1), points.max(initial=1)
     # An end that nobody chose does not make another scale.

@@ -9,32 +9,11 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from clusterwise.errors import InputError
-from clusterwise.table.cells import fold, is_non_answer, numeral
+from clusterwise.table.cells import YES, fold, is_non_answer, numeral
 from clusterwise.table.questions import Question
 from clusterwise.table.restating import restated, restated_column, unexplained_codes
 from clusterwise.table.table import Column, Reading, Table
 from clusterwise.types import Array, Options
-
-_YES = frozenset(
-    [
-        "yes",
-        "y",
-        "true",
-        "ja",
-        "oui",
-        "sí",
-        "si",
-        "sim",
-        "sì",
-        "tak",
-        "ano",
-        "kyllä",
-        "да",
-        "evet",
-        "是",
-        "はい",
-    ]
-)
 
 
 class Cells(Protocol):
@@ -206,7 +185,7 @@ def as_two_valued(column: Column) -> Reading | None:
     levels = [level for level in column.levels or [] if reading.text(level) is not None]
     if column.type != "category" or len(levels) != 2:
         return None
-    levels.sort(key=lambda level: fold(level) in _YES)
+    levels.sort(key=lambda level: fold(level) in YES)
     codes = {
         numeral(code): level for code, level in zip(column.codes or [], column.levels or [], strict=False)
     }

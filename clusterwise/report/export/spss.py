@@ -27,6 +27,9 @@ def spss_file(frame: pl.DataFrame, columns: Mapping[str, Column]) -> bytes:
         if label := (column and column.label) or (cells.name if cells.name != name else None):
             labels[name] = _cut(label, _MAX_LABEL)
         cells, named = _coded(cells, column)
+        if column and cells.dtype.is_numeric():
+            declined = {parse_number(code): text for code, text in column.missing_labels.items()}
+            named |= {code: text for code, text in declined.items() if code is not None}
         if named:
             value_labels[name] = {code: _cut(text, _MAX_VALUE_LABEL) for code, text in named.items()}
             measures[name] = {"ordinal": "ordinal", "number": "scale"}.get(

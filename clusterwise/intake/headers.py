@@ -21,12 +21,13 @@ _MONKEY_MARKS = {"Response", "Open-Ended Response"}
 
 
 @dataclass
-class Layout:
+class Header:
     names: list[str]
     """Empty where the file gives none."""
     first_row: int
     """The index of the first row of data."""
-    header: list[str] = field(default_factory=list)
+    cells: list[str] = field(default_factory=list)
+    """The header row as it was typed."""
     declared: Declared = field(default_factory=Declared)
     facts: list[FileFacts] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -36,7 +37,7 @@ class Layout:
         return _extent(self.names)
 
 
-def find_layout(head: Rows, header_row: int | None) -> Layout:
+def find_header(head: Rows, header_row: int | None) -> Header:
     """`head` is the first rows of the sheet."""
     widths = [len(row) for row in head]
     width = max(widths, default=0)
@@ -44,17 +45,17 @@ def find_layout(head: Rows, header_row: int | None) -> Layout:
     if not any(map(any, rows)):
         raise InputError("The file is empty: it has no header and no rows.")
     if header_row == 0:
-        return Layout([""] * width, 0)
+        return Header([""] * width, 0)
     if header_row and (header_row > len(rows) or not any(rows[header_row - 1])):
         raise InputError(f"Row {header_row} is empty, so it cannot be the header.", "header_row")
     at = header_row - 1 if header_row else _header_index(rows)
-    layout = _qualtrics(rows, at) or _surveymonkey(rows, at) or _plain(rows, widths, at, header_row is None)
-    layout.header = rows[at]
+    header = _qualtrics(rows, at) or _surveymonkey(rows, at) or _plain(rows, widths, at, header_row is None)
+    header.cells = rows[at]
     if header_row is None and any(map(any, rows[:at])):
-        layout.notes.append(
+        header.notes.append(
             f"Skipped what stands above row {at + 1}. If the header is elsewhere, give `header_row`."
         )
-    return layout
+    return header
 
 
 def _filled(row: list[str]) -> int:
@@ -122,20 +123,20 @@ def _heads(row: list[str], below: Rows) -> bool:
     )
 
 
-def _plain(rows: Rows, widths: list[int], at: int, may_lack_header: bool) -> Layout:
+def _plain(rows: Rows, widths: list[int], at: int, may_lack_header: bool) -> Header:
     header = rows[at]
     if may_lack_header and _is_data(header):
         note = "The first row holds only numbers, so it was read as data. If it is the header, give `header_row`."
-        return Layout([""] * max(widths[at:]), at, notes=[note])
+        return Header([""] * max(widths[at:]), at, notes=[note])
     body = [(row, width) for row, width in zip(rows[at + 1 :], widths[at + 1 :], strict=True) if any(row)]
     names = header[: widths[at]]
     if _has_row_names(names, body):
-        return Layout(["", *names], at + 1)
+        return Header(["", *names], at + 1)
     if at + 1 < len(rows) and _explains_columns(rows[at + 1], [row for row, _ in body[1:]]):
         facts = [FileFacts(label=cell if cell.strip("-=") else None) for cell in rows[at + 1]]
         note = f"Read row {at + 2} as the columns' labels or units, and not as a respondent."
-        return Layout(names, at + 2, facts=facts, notes=[note])
-    return Layout(names, at + 1)
+        return Header(names, at + 2, facts=facts, notes=[note])
+    return Header(names, at + 1)
 
 
 def _has_row_names(names: list[str], body: list[tuple[list[str], int]]) -> bool:
@@ -183,7 +184,7 @@ def _question(text: str) -> str:
     return spelled(html.unescape(_TAG.sub(" ", text)))
 
 
-def _qualtrics(rows: Rows, at: int) -> Layout | None:
+def _qualtrics(rows: Rows, at: int) -> Header | None:
     """Names, then question texts, then import ids; older exports and workbooks lack the third row."""
     places = _filled_rows(rows, at, 3)
     names, second, third = [*(rows[place] for place in places), [], []][:3]
@@ -213,7 +214,7 @@ def _qualtrics(rows: Rows, at: int) -> Layout | None:
         label = _question(question) if question != name else None
         facts.append(FileFacts(label=label or None, role="metadata" if is_metadata else None))
     note = f"Read as a Qualtrics export with {n_header_rows} header rows."
-    return Layout(
+    return Header(
         names, places[n_header_rows - 1] + 1, declared=Declared(layout="qualtrics"), facts=facts, notes=[note]
     )
 
@@ -226,11 +227,11 @@ def _is_wording(names: list[str], row: list[str]) -> bool:
     return bool(dates) and all(cell and not re.search(r"\d", cell) for cell in dates)
 
 
-def _surveymonkey(rows: Rows, at: int) -> Layout | None:
+def _surveymonkey(rows: Rows, at: int) -> Header | None:
     """Questions, then the items of each; a grid's question stands over its first item only."""
     places = _filled_rows(rows, at, 2)
     questions, items = [*(rows[place] for place in places), []][:2]
-    if not any(items) or items[0]:
+    if not any(items) or (items[0] and sum(item in _MONKEY_MARKS for item in items) < 2):
         return None
     has_grid = any(item and not question for question, item in zip(questions, items, strict=True))
     if not (_MONKEY_MARKS.intersection(items) or (squeezed(questions[0]) == "respondentid" and has_grid)):
@@ -249,4 +250,4 @@ def _surveymonkey(rows: Rows, at: int) -> Layout | None:
             FileFacts(label=_question(name) if item else None, role="metadata" if is_metadata else None)
         )
     note = "Read as a SurveyMonkey export with 2 header rows."
-    return Layout(names, places[1] + 1, declared=Declared(layout="surveymonkey"), facts=facts, notes=[note])
+    return Header(names, places[1] + 1, declared=Declared(layout="surveymonkey"), facts=facts, notes=[note])
