@@ -18,7 +18,10 @@ from clusterwise.analyses.base import Inputs, Limits, Spec
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.stages.models import Model
 from clusterwise.errors import InputError
-from clusterwise.intake import ReadLimits, ReadOptions, read_table, table_from_frame
+from clusterwise.intake import ReadLimits, ReadOptions, Upload, read_table, table_from_frame
+from clusterwise.intake.corrections import Correction, corrected_upload
+from clusterwise.intake.frames import frame_source
+from clusterwise.intake.read import typed
 from clusterwise.report.charts.pictures import ChartFormat, chart_file
 from clusterwise.report.charts.vega import Units
 from clusterwise.report.export import Format, table_file
@@ -121,6 +124,7 @@ def analyze(
     spec: Mapping[str, Any] | None = None,
     *,
     model: Model | str | os.PathLike[str] | None = None,
+    corrections: Mapping[str, Any] | None = None,
     progress: Listener | None = None,
     **reading: Any,
 ) -> Run:
@@ -128,7 +132,8 @@ def analyze(
 
     `spec` is what `POST /v1/jobs` takes, less `dataset_id`; `kind` can be left out too. `progress` is called
     with the share done and the stage. Other keywords are those of an upload, such as `missing_values`.
-    With `model`, a run's model or the file that it was saved to, the job tracks it.
+    With `model`, a run's model or the file that it was saved to, the job tracks it. `corrections` is what a
+    dataset's PATCH takes.
     """
     parsed = parse_local_spec(spec or {}, has_model=model is not None)
     if isinstance(model, str | os.PathLike):
@@ -137,8 +142,14 @@ def analyze(
         options = ReadOptions(**reading)
     if isinstance(frame, str | os.PathLike):
         return run_spec(
-            parsed, Inputs(read_file(Path(frame), options)[0], model=model), progress, Path(frame)
+            parsed,
+            Inputs(read_file(Path(frame), options, corrections)[0], model=model),
+            progress,
+            Path(frame),
         )
+    if frame is not None and corrections:
+        upload = _corrected(typed(frame_source(frame), options), corrections)
+        return run_spec(parsed, Inputs(upload.table, model=model), progress)
     table = None if frame is None else table_from_frame(frame, options)
     return run_spec(parsed, Inputs(table, model=model), progress)
 
@@ -177,14 +188,23 @@ def read_model(path: Path) -> Model:
         ) from None
 
 
-def read_file(path: Path, options: ReadOptions) -> tuple[Table, list[str]]:
+def read_file(
+    path: Path, options: ReadOptions, corrections: Mapping[str, Any] | None = None
+) -> tuple[Table, list[str]]:
     """The table, and notes on how it was read."""
     try:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     upload = read_table(content, path.name, options, ReadLimits(_memory(), memory_bytes=_memory()))
+    upload = _corrected(upload, corrections) if corrections else upload
     return upload.table, upload.notes
+
+
+def _corrected(upload: Upload, corrections: Mapping[str, Any]) -> Upload:
+    with refusing(corrections):
+        correction = Correction.model_validate(corrections)
+    return corrected_upload(upload, correction)
 
 
 def run_spec(spec: Spec, inputs: Inputs, progress: Listener | None, file: Path | None = None) -> Run:

@@ -30,7 +30,9 @@ def run(
         Path | None, _option("A job spec as JSON. The options below override it.", "FILE")
     ] = None,
     kind: Annotated[str | None, _option("states (the default), trajectories or selection.", "KIND")] = None,
-    variables: Annotated[str | None, _option("By default, every numeric answer.", "A,B")] = None,
+    variables: Annotated[
+        str | None, _option("Columns or questions. By default, the batteries.", "A,B")
+    ] = None,
     method: Annotated[
         str | None, _option("For states: auto, lpa, lca, kmeans, pam, ward.D2...", "NAME")
     ] = None,
@@ -77,6 +79,9 @@ def run(
     header_row: Annotated[int | None, _option("The row of column names; 0 for none.", "N")] = None,
     decimal: Annotated[str | None, _option("The decimal mark, where the file leaves it open.", ".|,")] = None,
     date_order: Annotated[str | None, _option("dmy or mdy, where the file leaves it open.", "ORDER")] = None,
+    corrections: Annotated[
+        Path | None, _option("How to read columns and questions: a dataset's PATCH, as JSON.", "FILE")
+    ] = None,
     format: Annotated[Literal["csv", "xlsx", "parquet", "sav"], typer.Option(help="Of the tables.")] = "csv",
     report: Annotated[bool, typer.Option(help="Write report.html.")] = True,
 ) -> None:
@@ -97,7 +102,11 @@ def run(
     }
     with local.refusing(reading):
         options = ReadOptions.model_validate(reading)
-    table, notes = local.read_file(file, options) if file else (None, [])
+    table, notes = (
+        local.read_file(file, options, _read_spec(corrections) if corrections else None)
+        if file
+        else (None, [])
+    )
     columns = table.cells.columns if table else []
     given = {
         "kind": kind,

@@ -1,12 +1,16 @@
-"""Changes to how a stored dataset is read."""
+"""Changes to how a dataset is read."""
 
 import dataclasses
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from clusterwise.errors import InputError
 from clusterwise.intake.options import ColumnOptions, Declared, QuestionOptions, ReadLimits, TableOptions
+from clusterwise.intake.preview import Preview
+from clusterwise.intake.read import Upload, described
 from clusterwise.intake.snapshot import Snapshot
 from clusterwise.table.table import Table
 
@@ -33,11 +37,32 @@ class Correction(TableOptions):
 
 def corrected(snapshot: Snapshot, correction: Correction, limits: ReadLimits) -> tuple[str, str]:
     """The new declarations and their preview, as JSON."""
-    before = snapshot.table()
-    declared = _with_questions(Declared.model_validate_json(snapshot.declared), correction, before)
-    regrouped = dataclasses.replace(snapshot, declared=declared.model_dump_json())
+
+    def reread(declared: Declared) -> tuple[Table, Preview]:
+        return dataclasses.replace(snapshot, declared=declared.model_dump_json()).described()
+
+    upload = _correct(
+        snapshot.table(), Declared.model_validate_json(snapshot.declared), correction, reread, limits
+    )
+    return upload.declared.model_dump_json(), upload.preview.model_dump_json()
+
+
+def corrected_upload(upload: Upload, correction: Correction) -> Upload:
+    """The same for a table that is not stored."""
+    cells = upload.table.given
+    return _correct(upload.table, upload.declared, correction, partial(described, cells), ReadLimits())
+
+
+def _correct(
+    before: Table,
+    declared: Declared,
+    correction: Correction,
+    reread: Callable[[Declared], tuple[Table, Preview]],
+    limits: ReadLimits,
+) -> Upload:
+    declared = _with_questions(declared, correction, before)
     if correction.questions:
-        before = regrouped.described()[0]
+        before = reread(declared)[0]
         _check_questions(before, declared)
     correction = correction.model_copy(update={"columns": _by_column(correction.columns, before)})
     if before.n_rows:
@@ -46,9 +71,9 @@ def corrected(snapshot: Snapshot, correction: Correction, limits: ReadLimits) ->
         for field, key_name in (("id", correction.id), ("time", correction.time)):
             if key_name:
                 before.column(key_name, field)
-    limits.check_shape(0, len({*before.cells.columns, *correction.columns}))
-    merged = _merged(declared, correction).model_dump_json()
-    table, preview = dataclasses.replace(snapshot, declared=merged).described()
+    limits.check_shape(0, len({*before.given.columns, *correction.columns}))
+    merged = _merged(declared, correction)
+    table, preview = reread(merged)
     for name, options in correction.columns.items():
         column = table.column(name)
         if (options.levels or options.type) and column.type in ("number", "ordinal", "datetime"):
@@ -57,7 +82,7 @@ def corrected(snapshot: Snapshot, correction: Correction, limits: ReadLimits) ->
                 left = ", ".join(map(str, unread.head(10)))[:400]
                 mend = f"Add what is left over ({left}) to its `levels` or `missing_values`."
                 raise InputError(f"{column.complaint(unread[0])} {mend}", f"columns.{name}")
-    return merged, preview.model_dump_json()
+    return Upload(table, merged, preview)
 
 
 def _with_questions(declared: Declared, correction: Correction, table: Table) -> Declared:

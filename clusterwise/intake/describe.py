@@ -228,6 +228,8 @@ class _Describer:
     def _levels(self, name: str, contents: Contents, bare: Reading) -> Levels:
         options, found = self.declared.of(name), self._detect(name, contents, bare)
         if order := options.levels or self.declared.fact(name).levels:
+            if options.type != "category":
+                found.missing_values = sorted({*found.missing_values, *contents.non_answers})
             found = levels.given_levels(
                 order, options.codes, found, "category" if options.type == "category" else "ordinal"
             )

@@ -14,6 +14,14 @@ from clusterwise.table.table import Table
 
 
 def table_from_frame(frame: Any, options: TableOptions | None = None) -> Table:
+    source = frame_source(frame)
+    description = describe(
+        source.cells, source.declared.model_copy(update={"table": options or TableOptions()})
+    )
+    return Table(source.cells, description.columns, questions=description.questions)
+
+
+def frame_source(frame: Any) -> Source:
     """Ordered categoricals and Polars enums become ordinals; a named pandas index becomes columns."""
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
@@ -21,10 +29,7 @@ def table_from_frame(frame: Any, options: TableOptions | None = None) -> Table:
         if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
             raise InputError(f"Expected a pandas or Polars data frame, not a {type(frame).__name__}.")
         frame = _from_pandas(frame)
-    source = source_of(frame)
-    declared = source.declared.model_copy(update={"table": options or TableOptions()})
-    description = describe(source.cells, declared)
-    return Table(source.cells, description.columns, questions=description.questions)
+    return source_of(frame)
 
 
 def source_of(frame: pl.DataFrame) -> Source:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 import chardet
+import polars as pl
 
 from clusterwise.errors import InputError
 from clusterwise.intake.archives import unpack
@@ -62,12 +63,17 @@ def read_table(
 def typed(source: Source, options: ReadOptions) -> Upload:
     given = TableOptions(**options.model_dump(include=set(TableOptions.model_fields)))
     declared = source.declared.model_copy(update={"table": given, "notes": source.notes})
-    description = describe(source.cells, declared)
-    table = Table(source.cells, description.columns, questions=description.questions)
+    table, shown = described(source.cells, declared)
     for field, name in (("id", options.id), ("time", options.time)):
         if name and table.n_rows:
             table.column(name, field)
-    return Upload(table, declared, preview(table, description))
+    return Upload(table, declared, shown)
+
+
+def described(cells: pl.DataFrame, declared: Declared) -> tuple[Table, Preview]:
+    description = describe(cells, declared)
+    table = Table(cells, description.columns, questions=description.questions)
+    return table, preview(table, description)
 
 
 def read_source(content: bytes, filename: str, options: ReadOptions, limits: ReadLimits) -> Source:

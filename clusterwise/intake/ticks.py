@@ -73,10 +73,10 @@ def are_boxes(boxes: dict[str, Box], cells: pl.DataFrame) -> bool:
         return False
     n_ticks = count_ticks({name: box.ticked for name, box in boxes.items() if box.ticked}, cells)
     if not any(box.unticked for box in boxes.values()):
-        n_selective = ((n_ticks > 0) & (n_ticks < len(marks))).sum()
-        return len(n_ticks) >= 5 and n_selective >= max(2, 0.05 * (n_ticks > 0).sum())
+        n_selective = int(((n_ticks > 0) & (n_ticks < len(marks))).sum())
+        return len(n_ticks) >= 5 and n_selective >= max(2, 0.05 * int((n_ticks > 0).sum()))
     # The dummies of one category never have two ones in a row.
-    return (n_ticks > 1).any() or {box.unticked for box in boxes.values()} != {"0"}
+    return bool((n_ticks > 1).any()) or {box.unticked for box in boxes.values()} != {"0"}
 
 
 def count_ticks(marks: Mapping[str, str], cells: pl.DataFrame) -> Array:

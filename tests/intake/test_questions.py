@@ -57,7 +57,9 @@ def test_counts_and_flags_beside_measures_are_no_questions():
 def test_a_ranking_is_no_battery():
     ranks = RNG.permuted(np.tile([1, 2, 3, 4], (N, 1)), axis=1)
     assert found(table(**{f"best_{j}": ranks[:, j] for j in range(4)})) == [("best", "ranking", 4)]
-    listed = table(id=range(N), best=[";".join(np.array(list("abcd"))[np.argsort(row)]) + ";" for row in ranks])
+    listed = table(
+        id=range(N), best=[";".join(np.array(list("abcd"))[np.argsort(row)]) + ";" for row in ranks]
+    )
     assert found(listed) == [("best", "ranking", 4)]
     np.testing.assert_array_equal(listed.numbers("best [c]"), ranks[:, 2])
 
@@ -216,3 +218,8 @@ def test_a_posted_list_is_scored_and_the_cells_stay_as_given(api):
     assert posted["assignments"][0]["state"] == states[0]
     assert api.get(url(dataset, "/rows")).json()["columns"] == ["id", "pets"]
     assert columns(api.get(url(dataset)).json())["pets [Cat]"]["n_valid"] == N - SKIPPED.sum() + 1
+
+
+def test_corrections_need_no_server():
+    corrections = {"columns": {"nutzung": {"levels": WORDS[:4].tolist()}}}
+    assert clusterwise.analyze(GERMAN, KMEANS, corrections=corrections).result.n_used == N - SKIPPED.sum()

@@ -122,7 +122,7 @@ def _timed(name: str) -> tuple[str, int] | None:
 def _repeated(table: Table, columns: list[Column]) -> dict[str, list[str]]:
     """The most variables that share their times. Plain numbers count only outside batteries, where they are items."""
     items = {name for question in table.questions for name in question.columns}
-    timed = {column.name: found for column in columns if (found := _timed(column.name))}
+    timed = {column.name: parts for column in columns if (parts := _timed(column.name))}
     numbered = {
         c.name: (m["variable"], int(m["number"]))
         for c in columns
@@ -146,7 +146,7 @@ def _repeated(table: Table, columns: list[Column]) -> dict[str, list[str]]:
 
 def refuse_for_lack_of_time(table: Table, data: DataOptions) -> NoReturn:
     """Names the columns that tell one person's rows apart, and that people have in common."""
-    ids, likely = table.ids(data.id), {}
+    ids, likely = table.ids(data.id), dict[str, int]()
     for column in table.columns if ids.is_duplicated().any() else []:
         cells = table.cells[column.name].alias("time")
         if column.name != data.id and 2 * (n_times := cells.n_unique()) <= table.n_rows:
