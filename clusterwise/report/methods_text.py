@@ -190,7 +190,7 @@ def _clustering(subject: Subject, stage: Stage) -> list[str]:
         *_distance_sentences(subject, stage),
         f"{choice}{_fit(solution)}.",
         solution.rationale or "",
-        *_evidence(solution.evidence),
+        *_evidence(solution.evidence, stage),
     ]
 
 
@@ -202,19 +202,29 @@ def _fit(solution: Solution) -> str:
     return f" ({'; '.join(shown)})" if shown else ""
 
 
-def _evidence(evidence: Evidence | None) -> list[str]:
+def _evidence(evidence: Evidence | None, stage: Stage) -> list[str]:
     if evidence is None:
         return []
     parts = []
     if (test := evidence.test) and evidence.verdict in _VERDICTS:
+        tested = "rows" if stage == "states" else "people's means in up to four periods"
+        verdict = "separated" if evidence.chain else evidence.verdict
         parts.append(
-            f"A comparison of {test.n_tested:,} rows with {test.twins} simulated cluster-free data sets that have the "
-            f"same correlations {_VERDICTS[evidence.verdict]} (structure {p_text(test.p)}; gap {p_text(test.p_gap)})."
+            f"A comparison of {test.n_tested:,} {tested} with {test.twins} simulated cluster-free data sets that have "
+            f"the same correlations {_VERDICTS[verdict]} (structure {p_text(test.p)}; gap {p_text(test.p_gap)})."
+        )
+    if chain := evidence.chain:
+        outcome = (
+            "did not explain it" if evidence.verdict == "separated" else "explained it, so we claim no types"
+        )
+        parts.append(
+            f"Persistence, as simulated in {chain.chains} sets from one Markov chain with misclassified states, "
+            f"{outcome} ({p_text(chain.p)})."
         )
     if evidence.verdict == "separated" and evidence.confirmed:
         parts.append(
-            f"Repeating it on each pair of neighbouring clusters, and joining those with no gap between them, "
-            f"confirmed {evidence.groups} groups."
+            f"Repeating the test for a gap on each pair of neighbouring clusters, and joining those with no gap "
+            f"between them, confirmed {evidence.groups} groups."
         )
     if markov := evidence.markov:
         parts.append(

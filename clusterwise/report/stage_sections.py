@@ -238,15 +238,15 @@ def _evidence(subject: Subject, stage: Stage) -> Blocks:
             "through a continuum.",
             partial(evidence.twin, subject),
         )
-    if stage == "states" and "null_distribution" in tables:
+    if staged(stage, "null_distribution") in tables:
         yield Chart(
-            "null_distribution",
+            staged(stage, "null_distribution"),
             "The test against twins",
             "The further your data lies to the right of the twins, the harder it is to explain without clusters.",
-            partial(evidence.null_distribution, subject),
+            partial(evidence.null_distribution, subject, stage),
         )
     if found.markov:
-        yield from (Heading("Are the trajectories more than persistence?"), found.markov.summary)
+        yield from (Heading("Does more than the last state matter?"), found.markov.summary)
         yield Chart(
             "markov_distribution",
             "The sequences beside Markov chains",

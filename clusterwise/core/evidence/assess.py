@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from clusterwise.core.evidence.counting import confirmed_groups
+from clusterwise.core.evidence.courses import judge_courses
 from clusterwise.core.evidence.definition import define_states, define_trajectories
 from clusterwise.core.evidence.markov import compare_with_markov
 from clusterwise.core.evidence.people import People
@@ -88,21 +89,31 @@ def assess_trajectories(
     problem, clustering, effort = fitted.problem, fitted.clustering, EFFORT[level]
     order = np.lexsort((problem.cohort.weights, problem.item_of_member))
     items, weights = problem.item_of_member[order], problem.cohort.weights[order]
-    step = progress.part(0, 0.6, "Resampling the trajectories")
+    step = progress.part(0, 0.5, "Resampling the trajectories")
     stability, rates = _stability(clustering, items, weights, None, effort, step)
-    step = progress.part(0.6, 1, "Comparing with a Markov chain")
+    step = progress.part(0.5, 0.7, "Comparing with a Markov chain")
     markov = None
     if isinstance(problem.cohort, Sequences):
         markov = compare_with_markov(problem.cohort.codes[order], weights, effort.chains, seed, step)
     stay_rates = problem.on_all_members(rates)
-    evidence = untested(
-        level,
-        "No calibrated test tells types of sequence from differences of degree.",
-        definition=define_trajectories(clustering),
-        stability=stability,
-        markov=markov[0] if markov else None,
-    )
     tables = {"markov_distribution": markov[1]} if markov else {}
+    parts = {
+        "definition": define_trajectories(clustering),
+        "stability": stability,
+        "markov": markov and markov[0],
+    }
+    try:
+        step = progress.part(0.7, 0.9, "Looking for gaps")
+        finding = judge_courses(problem.cohort, effort.tested_rows, effort.twins, effort.chains, seed, step)
+    except NotTestable as reason:
+        evidence = untested(level, str(reason), **parts)
+    else:
+        groups = None
+        if finding.verdict == "separated":
+            step = progress.part(0.9, 1, "Counting the groups")
+            groups = confirmed_groups(finding.tested, fitted.labels[finding.tested.rows], seed, step)
+        evidence = finding.evidence(level, clustering.names, groups, **parts)
+        tables["trajectory_null_distribution"] = finding.separation.table()
     return Assessment(evidence, [pl.Series("stay_rate", stay_rates, nan_to_null=True)], tables)
 
 

@@ -101,9 +101,10 @@ class MarkovComparison(Record):
 
 
 class ChainTest(Record):
-    """The data's gap beside those of sequences from one Markov chain, whose states may be misread."""
+    """The data beside sequences from one Markov chain, whose states may be misread."""
 
     p: float
+    """For the data dividing more clearly than they do. The verdict `separated` needs 0.05 or less."""
     chain_gap: float
     """The depth that 95% of the simulated sets stay under."""
     chains: int

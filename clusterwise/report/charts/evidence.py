@@ -8,7 +8,8 @@ from clusterwise.report.charts import vega
 from clusterwise.report.charts.sample import dot
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number, plot
 from clusterwise.report.colours import GREY, INK
-from clusterwise.report.subject import Subject
+from clusterwise.report.subject import Subject, staged
+from clusterwise.types import Stage
 
 _MAX_POINTS = 700
 
@@ -35,8 +36,8 @@ def twin(subject: Subject) -> Drawing:
     return Drawing(vega.panels(views, 2), sampled)
 
 
-def null_distribution(subject: Subject) -> Drawing:
-    table, evidence = subject.table("null_distribution"), subject.solution("states").evidence
+def null_distribution(subject: Subject, stage: Stage) -> Drawing:
+    table, evidence = subject.table(staged(stage, "null_distribution")), subject.solution(stage).evidence
     assert evidence and evidence.test
     test = evidence.test
     width = vega.panel_width(2)

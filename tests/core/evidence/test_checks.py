@@ -163,14 +163,14 @@ def trajectories(codes):
 def test_a_markov_chain_is_not_beyond_one():
     run = trajectories(markov_chain(150, 8))
     found = run.result.trajectories.evidence
-    assert (found.verdict, found.markov.beyond_markov) == ("not_tested", False)
+    assert (found.groups, found.markov.beyond_markov) == (1, False)
     assert run.tables["subjects"]["stay_rate"].is_between(0, 1).all()
 
 
 def test_a_stable_trait_beats_the_chain_and_is_still_not_called_types():
     codes = rated(one_factor(rng(), 200, 8), (-0.43, 0.43)).astype(int) - 1
     found = trajectories(codes).result.trajectories.evidence
-    assert (found.verdict, found.markov.beyond_markov) == ("not_tested", True)
+    assert (found.groups, found.markov.beyond_markov) == (1, True)
     assert "no proof of types" in found.markov.summary
 
 
