@@ -29,7 +29,7 @@ HIDDEN_MEANS = np.array([0.0, 1.5, 3.0])
 
 
 def hidden_states(rng: np.random.Generator, n: int, n_times: int, d: int = 4) -> pl.DataFrame:
-    """Three sticky states, seen through `x1`... with an SD of 1, and through `answer`, which is wrong 20% of the time."""
+    """Three sticky states, seen through `x1`... with an SD of 1, and through `answer`, wrong 20% of the time."""
     states = walk(rng, np.broadcast_to(HIDDEN_MOVES, (n, 3, 3)), n_times)
     measures = {f"x{j + 1}": HIDDEN_MEANS[states] + rng.normal(size=states.shape) for j in range(d)}
     answers = (states + rng.choice(3, states.shape, p=[0.8, 0.1, 0.1])) % 3

@@ -67,6 +67,10 @@ class Rule(Options):
 class PanelRule(Rule):
     """Takes each person's rows together."""
 
+    def takes(self, n_covariates: int) -> bool:
+        """Whether it can place people who have this many terms of covariates."""
+        return True
+
     @abstractmethod
     def predict_panel(self, panel: Panel) -> Prediction:
         """For trajectories, one entry for each person. For states, one for each of `panel.values[panel.observed]`."""

@@ -8,7 +8,16 @@ import polars as pl
 from clusterwise.core.fitting.results import Solution
 from clusterwise.core.prepare.rows import counted
 from clusterwise.report import estimates, stage_tables
-from clusterwise.report.charts import curves, evidence, membership, moves, points, profiles, sequences
+from clusterwise.report.charts import (
+    courses,
+    curves,
+    evidence,
+    membership,
+    moves,
+    points,
+    profiles,
+    sequences,
+)
 from clusterwise.report.charts.dendrogram import dendrogram, merges_name
 from clusterwise.report.charts.histograms import histograms
 from clusterwise.report.charts.vega import Drawing
@@ -18,6 +27,8 @@ from clusterwise.report.subject import Subject, staged
 from clusterwise.types import Stage
 
 VIEWS: dict[str, Callable[[Subject, Stage, pl.DataFrame], Blocks]] = {
+    "curves": courses.curve_charts,
+    "estimates": courses.transition_charts,
     "classification": estimates.classification,
     "residuals": estimates.residuals,
 }

@@ -62,7 +62,8 @@ class Levels(PanelMethod):
     assumes = "People keep to one level."
     rule_type = LevelRule
 
-    def fit_panel(self, panel, ks, seed, progress):
+    def fit(self, space, ks, seed, progress):
+        panel = space.panel
         means, fits = np.nanmean(panel.values[..., 0], axis=1).repeat(panel.counts), {}
         for k in ks:
             rule = LevelRule(levels=spread_over(means, k).tolist(), by_step=self.stage == "states")

@@ -169,14 +169,6 @@ def test_a_general_optimiser_cannot_improve_on_em(name):
 def test_draws_give_back_their_parameters(case):
     """Twice the gain from refitting a draw is a χ² with as many degrees of freedom as there are parameters."""
     _, model, theta = case
-    rng, people = np.random.default_rng(2), np.arange(40)
-    panel = case[0].subset(people.repeat(25))
-    if isinstance(model, HiddenMarkov):
-        larger = HiddenMarkov.of(panel, model.emissions.covariance_model, model.n_matrices > 1)
-    else:
-        larger = model.subset(people.repeat(25), panel.weights)
-    larger = larger.subset(np.arange(1000), np.ones(1000))
-    theta = larger.theta_of(model.rule(2, theta))
-    drawn = larger.draw(2, theta, rng)
+    drawn = model.subset(np.arange(40).repeat(25), np.ones(1000)).draw(2, theta, np.random.default_rng(2))
     gain = drawn.run_em(2, theta[None], plain=0, limit=200, tolerance=1e-4)[1][0] - drawn.e_step(2, theta)[0]
     assert abs(2 * gain - (df := model.n_parameters(2))) < norm.isf(1e-4) * np.sqrt(2 * df)

@@ -97,7 +97,8 @@ def try_ks(
     )
 
     def trial(k: int) -> Trial:
-        fit, candidate = fits[k], name_candidate(method, distance, k)
+        fit = fits[k]
+        candidate = name_candidate(fit.method if isinstance(fit, Fit) and fit.method else method, distance, k)
         if isinstance(fit, FitError):
             return Trial(candidate.model_copy(update={"eligible": False, "reason": fit.message}))
         indices, reason = _indices(space, fit, k, widths[k], seed), None

@@ -124,16 +124,20 @@ def each_class(
     return Block(parameter, values.ravel(), states, repeated[0], repeated[1], repeated[2])
 
 
+def original_units(preparation: Preparation) -> tuple[Array, Array]:
+    """Each variable's centre and spread; 0 and 1 where each group or row was standardized on its own."""
+    if (scaling := preparation.scaling) and not scaling.groups:
+        return np.array(scaling.centre[0]), np.array(scaling.spread[0])
+    return np.zeros(len(preparation.variables)), np.ones(len(preparation.variables))
+
+
 def emission_blocks(parameters: Parameters, preparation: Preparation, labels: list[str]) -> list[Block]:
-    """In original units, unless each group or row was standardized on its own."""
     _, means, covariances, probabilities = parameters
     numeric = [j for j, levels in enumerate(preparation.n_levels) if not levels]
     blocks = []
     if numeric:
         names = [preparation.variables[j].name for j in numeric]
-        centre, spread = np.zeros(len(numeric)), np.ones(len(numeric))
-        if (scaling := preparation.scaling) and not scaling.groups:
-            centre, spread = np.array(scaling.centre[0])[numeric], np.array(scaling.spread[0])[numeric]
+        centre, spread = (part[numeric] for part in original_units(preparation))
         full = covariances.shape[2] > 1
         variances = covariances.diagonal(axis1=1, axis2=2) if full else covariances[..., 0]
         blocks += [

@@ -32,9 +32,8 @@ class PersonMixtureRule(PanelRule):
     def k(self) -> int:
         return len(self.membership)
 
-    @property
-    def n_covariates(self) -> int:
-        return len(self.membership[0]) - 1
+    def takes(self, n_covariates: int) -> bool:
+        return n_covariates == len(self.membership[0]) - 1
 
     @abstractmethod
     def log_densities(self, panel: Panel) -> tuple[Array, Array]:

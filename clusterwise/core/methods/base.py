@@ -16,7 +16,6 @@ from clusterwise.core.distances.catalogue import (
 from clusterwise.core.distances.rows import EUCLIDEAN, Euclidean, Gower, RowDistance
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.panel.channels import Channel
-from clusterwise.core.panel.panel import Panel
 from clusterwise.core.prepare.choices import Needs
 from clusterwise.core.prepare.covariates import Covariates
 from clusterwise.core.prepare.options import Cell
@@ -68,6 +67,8 @@ class Fit:
     """The values of the options that can be automatic."""
     rationale: str | None = None
     """What was chosen and why, where the method chooses more than k."""
+    method: "Method | None" = None
+    """With those choices filled in, where options can state them."""
 
 
 Fits = dict[int, Fit | FitError]
@@ -259,18 +260,6 @@ class PanelMethod(Method):
     def needs(self) -> Needs:
         """A subclass changes these with `dataclasses.replace`."""
         return Needs(self.method, takes_missing=True, id_and_time=True)
-
-    @abstractmethod
-    def fit_panel(self, panel: Panel, ks: list[int], seed: int, progress: Progress) -> Fits: ...
-
-    def refit_panel(self, panel: Panel, k: int, rule: Rule, seed: int) -> Fit | FitError:
-        return self.fit_panel(panel, [k], seed, Progress())[k]
-
-    def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
-        return self.fit_panel(panel_of(space), ks, seed, progress)
-
-    def refit(self, space: Space, k: int, rule: Rule, seed: int) -> Fit | FitError:
-        return self.refit_panel(panel_of(space), k, rule, seed)
 
     def resample_size(self, space: Space) -> int:
         panel = panel_of(space)

@@ -14,12 +14,15 @@ from clusterwise.core.methods.auto.method import Auto
 from clusterwise.core.methods.base import InformationCriterion, Method
 from clusterwise.core.methods.dbscan import Dbscan
 from clusterwise.core.methods.divisive import RowDivisive, TrajectoryDivisive
+from clusterwise.core.methods.growth import Growth
 from clusterwise.core.methods.hdbscan import Hdbscan
 from clusterwise.core.methods.hierarchical_kmeans import HierarchicalKMeans
+from clusterwise.core.methods.hmm import Hmm
 from clusterwise.core.methods.kmeans import KMeans
 from clusterwise.core.methods.lca import Lca
 from clusterwise.core.methods.linkage import RowLinkage, TrajectoryLinkage
 from clusterwise.core.methods.lpa import Lpa
+from clusterwise.core.methods.markov import Markov
 from clusterwise.core.methods.mean_shift import MeanShift
 from clusterwise.core.methods.pam import RowPam, TrajectoryPam
 from clusterwise.core.rules import NearestRule, Rule
@@ -29,6 +32,7 @@ METHODS: list[type[Method]] = [
     Auto,
     Lpa,
     Lca,
+    Hmm,
     KMeans,
     RowPam,
     RowLinkage,
@@ -40,6 +44,8 @@ METHODS: list[type[Method]] = [
     TrajectoryPam,
     TrajectoryLinkage,
     TrajectoryDivisive,
+    Markov,
+    Growth,
 ]
 DEFAULT_GRIDS: dict[Stage, list[dict[str, Any]]] = {
     "states": [{"method": "lpa", "model": ["EEI", "VVI", "EEE", "VVV"]}, {"method": ["kmeans", "ward.D2"]}],

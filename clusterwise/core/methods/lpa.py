@@ -19,14 +19,17 @@ def _model_code(given: Any) -> Any:
     return TIDYLPA_MODELS.get(str(given), str(given).upper())
 
 
+ModelCode = Annotated[
+    CovarianceModel,
+    BeforeValidator(_model_code, json_schema_input_type=CovarianceModel | Literal[1, 2, 3, 6]),
+]
+
+
 class Lpa(Mixture):
     """Latent profile analysis: a mixture of normal distributions, fitted on every observed cell."""
 
     method: Literal["lpa"] = "lpa"
-    model: Annotated[
-        CovarianceModel,
-        BeforeValidator(_model_code, json_schema_input_type=CovarianceModel | Literal[1, 2, 3, 6]),
-    ] = "EEI"
+    model: ModelCode = "EEI"
     """mclust's code for the classes' volume, shape and orientation; or tidyLPA's 1, 2, 3 or 6."""
 
     title = "latent profile analysis"

@@ -53,6 +53,10 @@ class PanelLayout(Options):
             id=data.id, time=time, times=times, columns=readings, gaps=data.gaps, channels=list(channels)
         )
 
+    @property
+    def n_covariates(self) -> int:
+        return len(self.covariates.terms) if self.covariates else 0
+
     def time_values(self, cells: Cells) -> Array:
         """Each row's time as a number: itself, days since 1970, or its place among `times`. NaN if it has none."""
         assert self.time

@@ -95,9 +95,8 @@ class HiddenMarkov(LatentModel):
         return np.concatenate([initial, transitions.ravel(), own])
 
     def subset(self, chosen: Array, weights: Array) -> Self:
-        is_chosen = np.zeros(len(self.lengths), bool)
-        is_chosen[chosen] = True
-        steps, lengths = np.flatnonzero(is_chosen[self.owners]), self.lengths[chosen]
+        lengths = self.lengths[chosen]
+        steps = np.arange(lengths.sum()) + (self.lengths.cumsum()[chosen] - lengths.cumsum()).repeat(lengths)
         emissions = self.emissions.subset(steps, weights.repeat(lengths) * self.answered[steps])
         return replace(
             self, emissions=emissions, answered=self.answered[steps], lengths=lengths, weights=weights

@@ -91,6 +91,8 @@ class CurvesModel(ScoringModel):
     def _check_parts_agree(self) -> Self:
         if not isinstance(self.rule, PanelRule) or not self.rule.suits(self.preparation.n_levels):
             raise ValueError("the rule must be one for a panel of the preparation's variables")
+        if not self.rule.takes(self.layout.n_covariates):
+            raise ValueError("the rule needs a coefficient for each term of the covariates")
         if not len(set(self.labels)) == len(self.labels) == self.rule.k or self.layout.time is None:
             raise ValueError(f"the model needs {self.rule.k} different labels, and a layout with a time")
         return self

@@ -111,6 +111,8 @@ class TrajectoryModel(ScoringModel):
             tuple(len(c.states) for c in self._channels)
         ):
             raise ValueError("the rule must be for as many states as there are")
+        if isinstance(self.rule, PanelRule) and not self.rule.takes(self.layout.n_covariates):
+            raise ValueError("the rule needs a coefficient for each term of the covariates")
         codes = np.concatenate([nearest.points, self.medoids])
         resumes = (codes[:, :-1] == ENDED) & (codes[:, 1:] != ENDED)
         if (
