@@ -163,7 +163,7 @@ def trajectories(codes):
 def test_a_markov_chain_is_not_beyond_one():
     run = trajectories(markov_chain(150, 8))
     found = run.result.trajectories.evidence
-    assert (found.groups, found.markov.beyond_markov) == (1, False)
+    assert found.test.n_tested == 150 and not found.markov.beyond_markov
     assert run.tables["subjects"]["stay_rate"].is_between(0, 1).all()
 
 
