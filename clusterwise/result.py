@@ -7,6 +7,7 @@ import polars as pl
 
 from clusterwise.core.fitting.clustering import NOISE_LABEL
 from clusterwise.core.fitting.results import Candidate, FitIndices, Solution, StatesSolution
+from clusterwise.core.prepare.reliability import ScaleReliability
 from clusterwise.core.stages.models import Model
 from clusterwise.core.stages.trajectories.results import TrajectorySolution
 from clusterwise.errors import InputError
@@ -26,6 +27,8 @@ class Result(Record):
     variables: list[str] = []
     wording: dict[str, str] | None = None
     """The questions behind the columns that the job speaks of, where the dataset has them."""
+    scales: dict[str, ScaleReliability] = {}
+    """How well the items of each of `data.scales` agree."""
     decisions: list[str] = []
     """Every choice that was made for the caller."""
     warnings: list[str] = []

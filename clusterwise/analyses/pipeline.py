@@ -17,6 +17,7 @@ from clusterwise.core.panel.build import build_sequences
 from clusterwise.core.prepare.choices import with_roles
 from clusterwise.core.prepare.notes import role_decisions, role_warnings
 from clusterwise.core.prepare.options import DataOptions
+from clusterwise.core.prepare.reliability import scale_reliabilities
 from clusterwise.core.stages.source import Source
 from clusterwise.core.stages.stage import FittedStage
 from clusterwise.core.stages.states.describe import describe_states
@@ -115,7 +116,7 @@ def analyze_stages(
         step.part(fitting, fitting + 0.05, f"Describing the {stage}")
         if isinstance(problem, RowProblem):
             fitted: FittedStage[Any] = (states := States(problem, clustering))
-            output = describe_states(states)
+            output, result.scales = describe_states(states), scale_reliabilities(problem.prepared)
             assessment = assess_states(
                 states, evidence, seed, step.part(fitting + 0.05, 1, "Testing the states")
             )

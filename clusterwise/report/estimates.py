@@ -130,7 +130,8 @@ def _across_classes(
     for first in range(0, len(columns), _MAX_CLASSES_ACROSS):
         shown, written = columns[first : first + _MAX_CLASSES_ACROSS], []
         for (variable, category, other), line in lines.items():
-            name = ": ".join(filter(None, [variable, category])) + (f"{joint}{other}" if other else "")
+            name = ": ".join(filter(None, [variable and subject.worded(variable), category]))
+            name += f"{joint}{subject.worded(other)}" if other else ""
             places = 3 if is_proportion else decimals_for(row["estimate"] for row in line.values())
             figures = [_estimate_cell(line[c], places) if c in line else "" for c in shown]
             written.append([prose(name.strip()), *figures])
@@ -139,7 +140,7 @@ def _across_classes(
 
 def _coefficients(subject: Subject, stage: Stage, rows: pl.DataFrame) -> TextTable:
     def written(row: dict) -> list[Cell | str]:
-        name = ": ".join(filter(None, [row["variable"], row["category"]]))
+        name = ": ".join(filter(None, [row["variable"] and subject.worded(row["variable"]), row["category"]]))
         ratio, p = Cell(""), ""
         if row["se"]:
             chance = 2 * ndtr(-abs(row["estimate"] / row["se"]))

@@ -69,19 +69,6 @@ class Table:
             raise InputError(f"There is no column {name!r}. {hint}", field)
         return self._by_name[name]
 
-    def wording(self, names: Iterable[str]) -> dict[str, str]:
-        """What was asked in each column that has a label, less the question that all of its grid starts with."""
-        labels = {
-            name: label for name in names if name in self._by_name and (label := self._by_name[name].label)
-        }
-        for question in self.questions:
-            for name in question.columns if question.label else []:
-                if name in labels and (
-                    item := labels[name].removeprefix(str(question.label)).strip(" -:/[]")
-                ):
-                    labels[name] = item
-        return labels
-
     def usual(self, purpose: Purpose) -> str | None:
         """The column whose name says that it is the id, the time or the weight."""
         return next((column.name for column in self.columns if column.purpose == purpose), None)

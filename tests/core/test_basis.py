@@ -8,6 +8,7 @@ import clusterwise
 from clusterwise.core.prepare.basis import default_basis
 from clusterwise.core.prepare.choices import with_roles
 from clusterwise.core.prepare.options import DataOptions
+from clusterwise.core.prepare.reliability import reliability
 from clusterwise.core.prepare.waves import with_state_columns
 from clusterwise.errors import InputError
 from clusterwise.intake import table_from_frame
@@ -121,3 +122,27 @@ def test_likely_time_columns_are_named():
     with pytest.raises(InputError, match=r"It is likely 'lesson'\.") as refusal:
         clusterwise.analyze(frame, {"kind": "trajectories"})
     assert refusal.value.mend.actions[0].patch == {"data": {"time": "lesson"}}
+
+
+def test_alpha_follows_its_definition_and_an_unreversed_item_is_named():
+    trait = RNG.normal(size=N)
+    frame = pl.DataFrame(
+        {name: sign * trait + RNG.normal(0, 0.7, N) for name, sign in zip("abcd", (1, -1, 1, 1), strict=True)}
+    )
+
+    def result(**data):
+        return fit(frame, {"scales": {"grit": frame.columns}, **data}, method="kmeans", k=2).result
+
+    wrong, right = result(), result(reverse=["b"])
+    assert wrong.scales["grit"].against == ["b"] and "'b' runs against" in wrong.warnings[0]
+    answers = frame.to_numpy() * [1, -1, 1, 1]
+    alpha = 4 / 3 * (1 - answers.var(axis=0).sum() / answers.sum(axis=1).var())
+    assert (right.scales["grit"].alpha, right.scales["grit"].against) == (pytest.approx(alpha), [])
+    assert right.scales["grit"].item_rest["a"] == pytest.approx(
+        np.corrcoef(answers[:, 0], answers[:, 1:].sum(axis=1))[0, 1]
+    )
+
+
+def test_unrelated_items_are_seldom_said_to_run_against_each_other():
+    covariances = (np.cov(RNG.normal(size=(5, N))) for _ in range(200))
+    assert sum(bool(reliability(list("abcde"), covariance, N).against) for covariance in covariances) <= 6

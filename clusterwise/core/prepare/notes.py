@@ -60,6 +60,7 @@ def preparation_decisions(prepared: Prepared, needs: Needs) -> list[str]:
         decisions += _left_out(prepared)
     if sample.constant:
         decisions.append(f"Left out as constant or empty: {', '.join(sample.constant)}.")
+    reliabilities = scale_reliabilities(prepared)
     for variable in sample.variables:
         decisions += [
             f"Reverse-coded {item.column.name!r} as {item.reversed_from:g} less the answer."
@@ -68,7 +69,11 @@ def preparation_decisions(prepared: Prepared, needs: Needs) -> list[str]:
         ]
         if variable.name in data.scales:
             items = ", ".join(data.scales[variable.name])
-            decisions.append(f"{variable.name!r} is the mean of {items}, where at least half are answered.")
+            alpha = reliabilities[variable.name].alpha
+            agreement = "" if alpha is None else f" Cronbach's α is {alpha:.2f}."
+            decisions.append(
+                f"{variable.name!r} is the mean of {items}, where at least half are answered.{agreement}"
+            )
     decisions += _two_valued(prepared)
     if categorical := [variable.name for variable in sample.variables if variable.categories]:
         decisions.append(f"Treated as categories: {', '.join(categorical)}.")

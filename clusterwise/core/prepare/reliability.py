@@ -25,7 +25,7 @@ def scale_reliabilities(prepared: Prepared) -> dict[str, ScaleReliability]:
         if variable.name in prepared.data.scales:
             answers = np.column_stack([item.read(cells)[prepared.used] for item in variable.items])
             names = [item.column.name for item in variable.items]
-            found[variable.name] = _reliability(
+            found[variable.name] = reliability(
                 names, _pairwise_covariance(answers, prepared.weights), len(answers)
             )
     return found
@@ -39,7 +39,7 @@ def _pairwise_covariance(answers: Array, weights: Array) -> Array:
         return ((filled * weights[:, None]).T @ filled - sums * sums.T / totals) / (totals - 1)
 
 
-def _reliability(names: list[str], covariance: Array, n_rows: int) -> ScaleReliability:
+def reliability(names: list[str], covariance: Array, n_rows: int) -> ScaleReliability:
     """α = k / (k − 1) × (1 − Σ variances / variance of the sum)."""
     k, variances, total = len(names), np.diag(covariance), covariance.sum()
     with_rest = covariance.sum(axis=1) - variances

@@ -7,6 +7,7 @@ from clusterwise.report.charts import vega
 from clusterwise.report.charts.sample import ChartSample, telling_note, telling_variables
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number, plot
 from clusterwise.report.subject import Subject
+from clusterwise.report.variables import labelled_points, titles
 from clusterwise.types import Array
 
 _BINS = 20
@@ -17,13 +18,18 @@ def histograms(subject: Subject) -> Drawing:
     shown = sorted(telling_variables(subject, 9))
     columns = min(len(shown), 2 if len(shown) == 4 else 3)
     width, values = vega.panel_width(columns, 34), rows.matrix("value")
-    colour = vega.colour("state", subject.colours("states"))
+    colour, names = vega.colour("state", subject.colours("states")), titles(subject)
     y = number("share", None, {"zero": True}, format="%", tickCount=3)
 
     def histogram(j: int) -> VegaSpec:
-        answers = vega.distinct(variables[j].categories or [])[:_BINS]
-        edges = np.arange(len(answers) + 1) - 0.5 if answers else _edges(values[:, j])
-        bars = _bars(rows, values[:, j], edges)
+        points, own = labelled_points(variables[j]), values[:, j]
+        if points and np.isin(own[~np.isnan(own)], list(points)).all():
+            own = np.where(np.isnan(own), np.nan, np.searchsorted(list(points), own))
+        else:
+            points = {}
+        answers = vega.distinct(variables[j].categories or points.values())[:_BINS]
+        edges = np.arange(len(answers) + 1) - 0.5 if answers else _edges(own)
+        bars = _bars(rows, own, edges)
         if answers:
             bars = bars.with_columns(answer=pl.Series(answers).gather(bars["bin"]))
             crowded = vega.room_for(answers) * len(answers) > width
@@ -34,7 +40,7 @@ def histograms(subject: Subject) -> Drawing:
             x = number("from", None, {"nice": False}, grid=False, tickCount=4, **whole)
             position = {"x": x | {"bin": "binned"}, "x2": {"field": "to"}}
         marks = layer({"type": "bar", "binSpacing": 0.6}, y=y, color=colour, order=at("order"), **position)
-        return plot(marks, rows=bars.drop("bin"), width=width, height=110, title=variables[j].name)
+        return plot(marks, rows=bars.drop("bin"), width=width, height=110, title=names[variables[j].name])
 
     note = vega.sentences(telling_note(len(shown), len(variables)), rows.note)
     return Drawing(vega.panels([histogram(j) for j in shown], columns), note)

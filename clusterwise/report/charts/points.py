@@ -10,6 +10,7 @@ from clusterwise.report.charts import vega
 from clusterwise.report.charts.sample import ChartSample, dot
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number, plot
 from clusterwise.report.subject import Subject
+from clusterwise.report.variables import titles
 from clusterwise.types import Array
 
 _MAX_VARIABLES = 4
@@ -19,7 +20,7 @@ _RADIUS_95 = float(np.sqrt(-2 * np.log(0.05)))
 
 def scatter_matrix(subject: Subject) -> Drawing:
     model, rows = subject.states_model, ChartSample.of(subject, 500)
-    preparation, names = model.preparation, subject.result.variables
+    preparation, names = model.preparation, list(titles(subject).values())
     shown = _complementary_variables(subject)
     # Standardizing within groups or persons moves each row differently, so the clusters have no original units.
     is_linear = not preparation.within_row and not (preparation.scaling and preparation.scaling.groups)

@@ -9,6 +9,7 @@ from clusterwise.report.colours import Palette, blend, ink_on
 from clusterwise.report.estimates import best_profiles, has_estimated_profiles
 from clusterwise.report.names import decimals_for, figure, percent
 from clusterwise.report.subject import Subject
+from clusterwise.report.variables import scale_key, titles
 
 _MAX_VARIABLES = 30
 _MAX_ANSWERS = 60
@@ -19,6 +20,7 @@ def _parts(subject: Subject, units: Units) -> tuple[pl.DataFrame, pl.DataFrame, 
     """The means and the shares of answers, each with a `name` for its line; and a note."""
     names = [subject.result.variables[place] for place in telling_variables(subject, _MAX_VARIABLES)]
     table = best_profiles(subject).filter(pl.col("variable").is_in(names))
+    table = table.with_columns(pl.col("variable").replace(titles(subject)))
     prefix = "z_" if units == "standardized" else ""
     figures = {name: pl.col(prefix + name) for name in ("mean", "ci_low", "ci_high")}
     means = table.filter(pl.col("category").is_null()).select("state", "z_mean", name="variable", **figures)
@@ -29,6 +31,7 @@ def _parts(subject: Subject, units: Units) -> tuple[pl.DataFrame, pl.DataFrame, 
         answer.is_not_null() & ((answer.n_unique().over(each) != 2) | (answer == answer.last().over(each)))
     ).select("state", "share", *intervals, name=pl.format("{}: {}", "variable", "category"))
     note = telling_note(len(names), len(subject.result.variables))
+    note = vega.sentences(note, scale_key(subject))
     if has_estimated_profiles(subject):
         note = vega.sentences("The model's estimates.", note)
     return _shortened(means), _shortened(shares), vega.sentences(note, _answers_note(shares))
