@@ -110,10 +110,13 @@ class Questionnaire:
                 if self._measure_stems[self._stems.get(name)] >= MIN_ITEMS and name in self._stems
                 else "descriptor"
             )
-        # Where most measures are grades or spending, those are what the table is about.
-        named = [other for other in self._measures if other in self._named_descriptors]
-        is_the_subject = 2 * len(named) > len(self._measures) and roles.is_result(name)
-        return "descriptor" if name in named and not is_the_subject else "answer"
+        is_the_subject = self._are_most_measures_named and roles.is_result(name)
+        return "descriptor" if name in self._named_descriptors and not is_the_subject else "answer"
+
+    @cached_property
+    def _are_most_measures_named(self) -> bool:
+        """Where most measures are grades or spending, those are what the table is about."""
+        return 2 * len(self._measures & self._named_descriptors) > len(self._measures)
 
     @cached_property
     def weight(self) -> str | None:
@@ -183,15 +186,15 @@ class Questionnaire:
         return self._counters | set(filter(roles.is_paradata, self._candidates if self.questions else []))
 
     @cached_property
-    def _measures(self) -> list[str]:
+    def _measures(self) -> set[str]:
         """Numbers that are no points of a scale."""
-        return [
+        return {
             name
             for name in self._candidates
             if self.contents[name].n_numbers > self.contents[name].n_words
             and not (name in self.answers and self.answers[name].n_points <= 11)
             and name not in self._counters
-        ]
+        }
 
     @cached_property
     def _measure_stems(self) -> Counter[str | None]:
