@@ -2,10 +2,11 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from datetime import UTC, datetime
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,6 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from clusterwise.analyses import KINDS, parse_spec, run_job
 from clusterwise.analyses.base import Inputs, Limits, Spec
+from clusterwise.analyses.deliverable import Audience, Deliverable, FinishedJob
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.stages.models import Model
 from clusterwise.errors import InputError
@@ -26,7 +28,6 @@ from clusterwise.report.charts.pictures import ChartFormat, chart_file
 from clusterwise.report.charts.vega import Units
 from clusterwise.report.export import Format, table_file
 from clusterwise.report.outline import Outline
-from clusterwise.report.page import report_file
 from clusterwise.report.plain import plain_summary
 from clusterwise.report.subject import portable
 from clusterwise.result import Analysis, Result
@@ -92,12 +93,50 @@ class Run:
         """A Vega-Lite spec, an SVG or a PNG."""
         return chart_file(self.outline().chart(name), format, units)
 
-    def report(self) -> str:
-        """The report, as HTML."""
-        return report_file(self.outline()).decode()
+    def report(self, *follow_ups: "Run", audience: Audience = "analyst") -> str:
+        """The report, as HTML. A profile or a short form of this run can be added to it."""
+        return self._deliverable(follow_ups).report(audience).decode()
 
-    def save(self, folder: str | os.PathLike[str], format: Format = "csv", report: bool = True) -> list[Path]:
-        """Write the result, the spec, the models, the tables and the report. Returns the files."""
+    def workbook(self, *follow_ups: "Run", audience: Audience = "analyst") -> bytes:
+        """The same as an Excel file."""
+        return self._deliverable(follow_ups).workbook(audience)
+
+    def _deliverable(self, follow_ups: Sequence["Run"]) -> Deliverable:
+        own, inputs = FinishedJob(self.spec, self.analysis, self.inputs.source_spec), self.inputs
+        job, chapters = (
+            own,
+            [FinishedJob(run.spec, run.analysis, run.inputs.source_spec) for run in follow_ups],
+        )
+        if self.spec.chapter and inputs.source and inputs.source_spec:
+            job, chapters = FinishedJob(inputs.source_spec, inputs.source), [*chapters, own]
+        labels = [solution.labels for solution in job.analysis.result.solutions.values()]
+        if any(
+            not c.spec.chapter or c.source != job.spec or c.analysis.result.labels not in labels
+            for c in chapters
+        ):
+            raise InputError(
+                "Only a profile or a short form of this run, under its present labels, can be added."
+            )
+        dataset, today = self.file.name if self.file else None, datetime.now(UTC).date()
+        return Deliverable.of(job, chapters, inputs.table, job.spec.name, dataset, today)
+
+    def save(
+        self,
+        folder: str | os.PathLike[str],
+        format: Format = "csv",
+        report: bool = True,
+        client: bool = False,
+        follow_ups: Sequence["Run"] = (),
+    ) -> list[Path]:
+        """Write the result, the spec, the models, the tables and the report. Returns the files.
+
+        `client` adds a client's copy of the report and the workbook. `follow_ups` are as for `report`.
+        """
+        deliverable = cache(partial(self._deliverable, follow_ups))
+        for_client = {
+            "client_report.html": lambda: deliverable().report("client"),
+            "client_workbook.xlsx": lambda: deliverable().workbook("client"),
+        }
         files: dict[str, Callable[[], bytes]] = {
             "result.json": partial(_json, self.result.model_dump(mode="json")),
             "resolved_spec.json": partial(_json, portable(self.spec.model_dump(mode="json"))),
@@ -106,7 +145,8 @@ class Run:
                 for stage, m in self.models.items()
             },
             **{f"{name}.{format}": partial(table_file, table, format) for name, table in self.tables.items()},
-            **({"report.html": lambda: self.report().encode()} if report else {}),
+            **(for_client if client else {}),
+            **({"report.html": lambda: deliverable().report("analyst")} if report else {}),
         }
         paths = [Path(folder, name) for name in files]
         if self.file and any(path.exists() and path.samefile(self.file) for path in paths):

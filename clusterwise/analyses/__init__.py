@@ -8,12 +8,14 @@ from pydantic import Field, TypeAdapter, create_model
 
 from clusterwise.analyses.base import Inputs, Part, Spec
 from clusterwise.analyses.clustering import StatesSpec, TrajectoriesSpec
+from clusterwise.analyses.comparison.spec import ComparisonSpec
 from clusterwise.analyses.outcomes.spec import OutcomesSpec
 from clusterwise.analyses.selection.spec import SelectionSpec
 from clusterwise.analyses.short_form.spec import ShortFormSpec
 from clusterwise.analyses.simulation.spec import SimulationSpec
 from clusterwise.analyses.tracking.spec import TrackingSpec
 from clusterwise.core.numerics.progress import Progress
+from clusterwise.report.traits import suggested_labels
 from clusterwise.result import Analysis, Result
 from clusterwise.table.table import Table
 
@@ -23,6 +25,7 @@ KINDS: list[type[Spec]] = [
     SelectionSpec,
     SimulationSpec,
     OutcomesSpec,
+    ComparisonSpec,
     ShortFormSpec,
     TrackingSpec,
 ]
@@ -62,7 +65,11 @@ def run_job(spec: Spec, inputs: Inputs, progress: Progress, parts: list[Part] | 
     parts_of_result = dict(analysis.result) | {
         "wording": _wording(analysis, inputs.later_table or inputs.table)
     }
-    return Analysis(JobResult(**parts_of_result), analysis.tables, analysis.models)
+    result = JobResult(**parts_of_result)
+    if result.states:
+        names = suggested_labels(analysis.tables["profiles"], result.states, result.wording or {})
+        result.states = result.states.model_copy(update={"suggested_labels": names})
+    return Analysis(result, analysis.tables, analysis.models)
 
 
 def _wording(analysis: Analysis, table: Table | None) -> dict[str, str]:

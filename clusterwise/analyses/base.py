@@ -9,10 +9,11 @@ from typing import Any, ClassVar, Self
 import polars as pl
 from pydantic import Field, HttpUrl
 
+from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.rows import counted
 from clusterwise.core.stages.models import Model
-from clusterwise.errors import ConflictError
+from clusterwise.errors import ConflictError, InputError
 from clusterwise.report.names import listed
 from clusterwise.report.outline import Blocks, Bullets, Code, Finding, Heading, Outline, Section, section
 from clusterwise.report.subject import Subject, portable, spec_text
@@ -80,6 +81,10 @@ class Spec(Options):
     def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
         """The whole job. Given the answers of `run_part`, in order, it uses them and comes out the same."""
 
+    def compared(self, result: Any) -> tuple[Stage, list[Candidate]]:
+        """The last stage that this job fitted, and its candidates."""
+        raise InputError("job_id must name a states, trajectories or selection job.", "job_id")
+
     def candidate_spec(self, result: Any, candidate_id: str, stage: Stage | None = None) -> "Spec":
         """The job that fits one of the candidates that this one compared."""
         raise ConflictError(f"A job of the kind {self.kind!r} has no candidates to fit.")
@@ -96,12 +101,23 @@ class Spec(Options):
     def methods(self, subject: Subject[Any]) -> list[str]:
         """What was done, as the sentences of a paper."""
 
-    def outline(self, analysis: Analysis, source: "Spec | None" = None) -> Outline:
+    @property
+    def chapter(self) -> str | None:
+        """Set if this job belongs in the report and workbook of the one that it follows. The latest of a name does."""
+        return None
+
+    def for_client(self, subject: Subject[Any]) -> tuple[list[Finding], list[Section]]:
+        """The findings and sections of a client's copy."""
+        return self.findings(subject), self.sections(subject)
+
+    def subject(self, analysis: Analysis, source: "Spec | None" = None) -> Subject[Any]:
         """`source` is the spec of the job that this one builds on."""
-        subject = Subject[Any](
+        return Subject(
             analysis, self.model_dump(mode="json"), source.model_dump(mode="json") if source else None
         )
-        result = analysis.result
+
+    def outline(self, analysis: Analysis, source: "Spec | None" = None) -> Outline:
+        subject, result = self.subject(analysis, source), analysis.result
         decisions = [Bullets(result.decisions)] if result.decisions else []
         sections = [
             *self.sections(subject),
@@ -110,7 +126,7 @@ class Spec(Options):
         ]
         return Outline(
             self.title,
-            _variables_used(result.variables),
+            variables_used(result.variables),
             self.findings(subject),
             result.warnings,
             [part for part in sections if part.blocks],
@@ -137,7 +153,7 @@ class Spec(Options):
         yield from (Code(spec_text(portable(spec))) for spec in (source, subject.spec) if spec)
 
 
-def _variables_used(names: list[str]) -> str | None:
+def variables_used(names: list[str]) -> str | None:
     more = [f"{len(names) - _MAX_NAMED:,} more"] if len(names) > _MAX_NAMED else []
     return (
         f"Based on {counted(len(names), 'variable')}: {listed(names[:_MAX_NAMED] + more)}." if names else None

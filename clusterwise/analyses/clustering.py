@@ -9,6 +9,7 @@ from clusterwise.analyses.base import Inputs, Limits, Part, Spec
 from clusterwise.analyses.pipeline import analyze_stages, check_sources, resolve_data
 from clusterwise.analyses.proximity import distance_table
 from clusterwise.core.evidence.results import EvidenceLevel
+from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.methods.auto.method import Auto
 from clusterwise.core.methods.catalogue import LpaByDefault, StatesOptions, TrajectoryOptions
 from clusterwise.core.methods.lpa import Lpa
@@ -18,6 +19,7 @@ from clusterwise.core.prepare.waves import with_state_columns
 from clusterwise.errors import InputError, NotFoundError
 from clusterwise.report.methods_text import stage_sentences
 from clusterwise.report.outline import Finding, Section
+from clusterwise.report.segments import client_findings, client_sections
 from clusterwise.report.stage_sections import stage_findings, stage_sections
 from clusterwise.report.subject import Subject
 from clusterwise.result import Analysis, Result
@@ -43,6 +45,10 @@ class ClusteringSpec(DatasetSpec):
 
     computed_tables = {"distances": distance_table}
 
+    def compared(self, result: Result) -> tuple[Stage, list[Candidate]]:
+        stage = list(result.solutions)[-1]
+        return stage, result.solutions[stage].candidates
+
     def candidate_spec(self, result: Result, candidate_id: str, stage: Stage | None = None) -> Spec:
         for own, solution in result.solutions.items():
             for candidate in solution.candidates:
@@ -57,6 +63,9 @@ class ClusteringSpec(DatasetSpec):
 
     def sections(self, subject: Subject) -> list[Section]:
         return stage_sections(subject)
+
+    def for_client(self, subject: Subject) -> tuple[list[Finding], list[Section]]:
+        return client_findings(subject), client_sections(subject)
 
     def methods(self, subject: Subject) -> list[str]:
         return stage_sentences(subject)

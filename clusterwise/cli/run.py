@@ -59,6 +59,7 @@ def run(
     profile: Annotated[
         bool, typer.Option("--profile", help="Also profile the clusters on all else.")
     ] = False,
+    compare: Annotated[str | None, _option("Also set the solutions for these k side by side.", "K")] = None,
     short_form: Annotated[
         int | None, _option("Also find this many questions that give the states.", "N")
     ] = None,
@@ -84,6 +85,9 @@ def run(
     ] = None,
     format: Annotated[Literal["csv", "xlsx", "parquet", "sav"], typer.Option(help="Of the tables.")] = "csv",
     report: Annotated[bool, typer.Option(help="Write report.html.")] = True,
+    client: Annotated[
+        bool, typer.Option("--client", help="Also write a report and a workbook to send on.")
+    ] = False,
 ) -> None:
     """Analyse a file with no server: result.json, the tables and report.html."""
     from clusterwise import local
@@ -146,24 +150,31 @@ def run(
     follow_ups: dict[str, dict[str, Any]] = {"profile": {}} if profile else {}
     if related:
         follow_ups["outcomes"] = related
+    if counts := _counts(compare, "--compare"):
+        follow_ups["comparison"] = {"kind": "comparison"} | ({} if counts == "auto" else {"k": counts})
     if short_form is not None:
         follow_ups["short_form"] = {"kind": "short_form", "items": short_form}
     for note in notes:
         typer.echo(_printable(f"Note: {note}"), err=True)
 
-    def write(finished: local.Run, folder: Path) -> None:
-        typer.echo(_printable(repr(finished)))
-        files = finished.save(folder, format, report)
-        typer.echo(f"\nWrote {len(files)} files to {folder}." + (f" Start with {files[-1]}." * report))
-
     try:
         out.mkdir(parents=True, exist_ok=True)  # before the wait, not after it
         with _progress_bar() as listener:
             finished = local.run_spec(parsed, Inputs(table, model=saved), listener, file)
-        write(finished, out)
-        for name, follow_up in follow_ups.items():
-            typer.echo()
-            write(finished.follow(follow_up), out / name)
+        typer.echo(_printable(repr(finished)))
+        chapters = []
+        try:
+            for folder, follow_up in follow_ups.items():
+                done = finished.follow(follow_up)
+                typer.echo(_printable(f"\n{done!r}"))
+                chapters += [done] if done.spec.chapter else []
+                files = done.save(out / folder, format, report and not done.spec.chapter)
+                typer.echo(f"\nWrote {len(files)} files to {out / folder}.")
+        finally:  # a follow-up that is refused must not cost the fit
+            files = finished.save(out, format, report, client, chapters)
+            typer.echo(
+                f"\nWrote {len(files)} files to {out}." + (f" Start with {files[-1]}." if report else "")
+            )
     except OSError as error:
         raise InputError(f"{error.filename or out} cannot be written: {error.strerror}.") from None
 

@@ -1,6 +1,7 @@
 """What a job has to show, ready to be rendered: the report, the command line and the console all read this."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
@@ -11,6 +12,8 @@ from clusterwise.errors import NotFoundError
 from clusterwise.report.charts.vega import Drawing, Units
 from clusterwise.report.colours import Palette
 from clusterwise.types import Stage
+
+MAX_ROWS = 120
 
 _CONFIG = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
 
@@ -52,6 +55,8 @@ class Cell:
     """The figure itself."""
     format: str | None = None
     """How a spreadsheet should show it, such as `0.0%`."""
+    tone: Literal["high", "low"] | None = None
+    """Set if it stands out from the rest of its row."""
 
 
 @dataclass(frozen=True, config=_CONFIG)
@@ -73,6 +78,13 @@ class TextTable:
     stage: Stage | None = None
     """Whose clusters or candidates the rows are, if they are those of this job."""
     type: Literal["table"] = "table"
+
+    def abridged(self) -> "TextTable":
+        """Cut to a length that can be read on a page."""
+        if len(self.rows) <= MAX_ROWS:
+            return self
+        note = f"{self.note} The first {MAX_ROWS} of {len(self.rows):,} rows; the workbook holds them all."
+        return replace(self, rows=self.rows[:MAX_ROWS], note=note.strip())
 
 
 @dataclass(frozen=True, config=_CONFIG)
@@ -132,6 +144,14 @@ class Outline:
     sections: list[Section]
     colours: dict[Stage, Palette]
     """Each cluster's colour in every chart, by its label."""
+    subtitle: str | None = None
+    """In a report: the dataset's name and the date."""
+
+    def abridged(self) -> "Outline":
+        def blocks(part: Section) -> list[Block]:
+            return [block.abridged() if isinstance(block, TextTable) else block for block in part.blocks]
+
+        return replace(self, sections=[replace(part, blocks=blocks(part)) for part in self.sections])
 
     def charts(self) -> list[tuple[Section, Chart]]:
         return [(part, block) for part in self.sections for block in part.blocks if isinstance(block, Chart)]

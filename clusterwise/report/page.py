@@ -28,4 +28,4 @@ def _figure(chart: Chart) -> tuple[str, Markup]:
 
 
 def report_file(outline: Outline) -> bytes:
-    return _template().render(outline=outline, draw=_figure).encode()
+    return _template().render(outline=outline.abridged(), draw=_figure).encode()

@@ -13,7 +13,7 @@ def plain_summary(outline: Outline) -> str:
     for finding in outline.findings:
         title = f"{finding.title}. {finding.headline}." if finding.headline else f"{finding.title}."
         blocks.append("\n".join([title, *map(_wrapped, finding.paragraphs)]))
-    blocks += [_aligned(table) for table in outline.tables() if table.is_key]
+    blocks += [_aligned(table.abridged()) for table in outline.tables() if table.is_key]
     if outline.warnings:
         blocks.append("\n".join(_wrapped(f"Warning: {warning}", "") for warning in outline.warnings))
     return "\n\n".join(blocks)
@@ -31,4 +31,4 @@ def _aligned(table: TextTable) -> str:
         align = "<" if head.is_prose or place == 0 else ">"
         columns.append([f"{text:{align}{max(map(len, texts))}}" for text in texts])
     lines = [f"  {'  '.join(line)}".rstrip() for line in zip(*columns, strict=True)]
-    return "\n".join([table.title, *lines] if table.title else lines)
+    return "\n".join(filter(None, [table.title, *lines, _wrapped(table.note)]))

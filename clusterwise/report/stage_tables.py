@@ -2,16 +2,15 @@
 
 from itertools import groupby
 
-import polars as pl
-
 from clusterwise.core.evidence.results import LikelihoodRatio
 from clusterwise.core.fitting.clustering import NOISE_LABEL
 from clusterwise.core.fitting.results import Candidate
 from clusterwise.report.estimates import best_profiles, has_estimated_profiles, model_shares
-from clusterwise.report.names import candidate_name, decimals_for, figure, index_name, percent
-from clusterwise.report.outline import Cell, TextRow, TextTable
+from clusterwise.report.names import candidate_name, decimals_for, figure, index_name, listed, percent
+from clusterwise.report.outline import MAX_ROWS, Cell, TextRow, TextTable
 from clusterwise.report.subject import Subject
-from clusterwise.report.text_tables import MAX_ROWS, Cells, cells, named, prose, text_table
+from clusterwise.report.text_tables import Cells, cells, named, prose, text_table
+from clusterwise.report.traits import sketch, topics, traits
 from clusterwise.types import Stage
 
 _MAX_COLUMNS = 7
@@ -21,7 +20,7 @@ _MAX_SPELLS = 8
 def clusters(subject: Subject, stage: Stage) -> TextTable:
     solution, colours = subject.solution(stage), subject.colours(stage)
     stability = solution.evidence.stability if solution.evidence else None
-    sketches = _state_sketches(subject) if stage == "states" else _trajectory_sketches(subject)
+    described = sketches(subject, stage)
     modelled = model_shares(subject, stage)
     rows: list[Cells] = [
         [
@@ -31,14 +30,14 @@ def clusters(subject: Subject, stage: Stage) -> TextTable:
             percent(solution.shares[place], 1),
             Cell(stability.ratings[place] or "", figure(stability.jaccard[place], 2)) if stability else "",
             _dropped_out(subject, place) if stage == "trajectories" else "",
-            prose(sketches[place] if sketches else None),
+            prose(described[place] if described else None),
         ]
         for place, label in enumerate(solution.labels)
     ]
     if solution.n_noise:
         share = percent(1 - sum(solution.shares), 1)
         rows.append([named(NOISE_LABEL, colours), "", f"{solution.n_noise:,}", share, "", "", ""])
-    noun, members, sketch = (
+    noun, members, description = (
         ("State", "Rows", "What stands out")
         if stage == "states"
         else ("Trajectory", "People", "Typical course")
@@ -49,11 +48,19 @@ def clusters(subject: Subject, stage: Stage) -> TextTable:
         members, share = f"{members}, unweighted", f"Weighted share{assigned}"
     return text_table(
         "",
-        [noun, "Share by the model", members, share, "Stability", "Left early", prose(sketch)],
+        [noun, "Share by the model", members, share, "Stability", "Left early", prose(description)],
         rows,
+        _suggestion(subject) if stage == "states" else "",
         is_key=True,
         stage=stage,
     )
+
+
+def _suggestion(subject: Subject) -> str:
+    states = subject.result.states
+    if not states or not states.suggested_labels or not states.is_unnamed:
+        return ""
+    return f"Suggested names: {listed([f'“{name}”' for name in states.suggested_labels])}."
 
 
 def _dropped_out(subject: Subject, place: int) -> str:
@@ -61,27 +68,15 @@ def _dropped_out(subject: Subject, place: int) -> str:
     return percent(found.descriptions[place].dropout_share) if found and found.n_dropped_out else ""
 
 
+def sketches(subject: Subject, stage: Stage) -> list[str]:
+    """Each cluster in a few words; none for trajectories that have no states."""
+    return _state_sketches(subject) if stage == "states" else _trajectory_sketches(subject)
+
+
 def _state_sketches(subject: Subject) -> list[str]:
     """The three variables on which each state is farthest from the rest."""
-    solution = subject.solution("states")
-    weight = pl.col("state").to_physical().replace_strict(dict(enumerate(solution.shares)))
-    usual = (pl.col("share") * weight).sum().over("variable", "category") / sum(solution.shares)
-    table = best_profiles(subject).with_columns(
-        lift=pl.coalesce(pl.col("z_mean").abs(), 2 * (pl.col("share") - usual))
-    )
-    sketches = []
-    for label in solution.labels:
-        own = table.filter(pl.col("lift") >= 0.35, state=label).sort(
-            "lift", descending=True, maintain_order=True
-        )
-        traits = [
-            f"{row['variable']}: {row['category']}"
-            if row["category"] is not None
-            else f"{'high' if row['z_mean'] > 0 else 'low'} {row['variable']}"
-            for row in own.head(3).to_dicts()
-        ]
-        sketches.append(", ".join(traits) or "near the average throughout")
-    return sketches
+    words = topics(subject.result.variables, subject.result.wording or {})
+    return [sketch(own, words) for own in traits(best_profiles(subject), subject.solution("states"))]
 
 
 def _trajectory_sketches(subject: Subject) -> list[str]:

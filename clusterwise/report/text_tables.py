@@ -11,8 +11,6 @@ from clusterwise.report.colours import Palette
 from clusterwise.report.names import decimals_for, figure, percent
 from clusterwise.report.outline import Cell, TextRow, TextTable
 
-MAX_ROWS = 120
-
 Cells = Sequence[Cell | str]
 
 
@@ -36,6 +34,12 @@ def share(value: float | None, decimals: int = 0, aside: str = "") -> Cell:
     return _figure(percent(value, decimals), value, f"0.{'0' * decimals}".rstrip(".") + "%", aside)
 
 
+def toned(cell: Cell, departure: float | None, least: float) -> Cell:
+    if departure is None or not abs(departure) >= least:
+        return cell
+    return replace(cell, tone="high" if departure > 0 else "low")
+
+
 def _figure(text: str, value: float | None, format: str, aside: str) -> Cell:
     if value is None or not math.isfinite(value):
         return Cell("–")
@@ -45,15 +49,10 @@ def _figure(text: str, value: float | None, format: str, aside: str) -> Cell:
 def text_table(
     title: str, columns: Cells, rows: Iterable[Cells | TextRow], note: str = "", **options: Any
 ) -> TextTable:
-    """Without the columns that hold nothing, and cut to a length that can be read."""
+    """Without the columns that hold nothing."""
     every = [row if isinstance(row, TextRow) else TextRow(cells(row)) for row in rows]
-    shown = every[:MAX_ROWS]
-    filled = [j for j in range(len(columns)) if any(row.cells[j].text not in ("–", "") for row in shown)]
-    if len(shown) < len(every):
-        note = (
-            f"{note} The first {len(shown)} of {len(every):,} rows; the job's tables hold them all.".strip()
-        )
-    kept = [replace(row, cells=[row.cells[j] for j in filled]) for row in shown]
+    filled = [j for j in range(len(columns)) if any(row.cells[j].text not in ("–", "") for row in every)]
+    kept = [replace(row, cells=[row.cells[j] for j in filled]) for row in every]
     return TextTable(title, cells([columns[j] for j in filled]), kept, note, **options)
 
 

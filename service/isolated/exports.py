@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from clusterwise.report.export import with_own_columns, workbook
+from clusterwise.report.export import with_own_columns
 from clusterwise.result import Analysis
 from clusterwise.store import models
 from clusterwise.store.datasets import Snapshot
@@ -27,11 +27,6 @@ def computed_table(
     view: View, compute: Callable[[Analysis, Table], pl.DataFrame], packed: Packed, dataset: Snapshot
 ) -> bytes:
     return view.render(compute(packed.analysis(), dataset.table()).lazy())
-
-
-def whole_result(packed: Packed) -> bytes:
-    analysis = packed.analysis()
-    return workbook(analysis.result, analysis.tables)
 
 
 def renamed(job_id: str, packed: Packed, labels: dict[Stage, list[str]]) -> Packed:

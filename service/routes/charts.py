@@ -1,4 +1,4 @@
-"""A finished job's outline, charts and report."""
+"""A finished job's outline, charts, report and workbook."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,18 +6,21 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
+from clusterwise.analyses.deliverable import Audience
 from clusterwise.report.charts.pictures import ChartFormat
 from clusterwise.report.charts.vega import Units
+from clusterwise.report.export import MEDIA_TYPES
 from clusterwise.report.outline import Outline
-from clusterwise.report.page import report_file
 from clusterwise.report.subject import UNREAD_TABLES
 from clusterwise.store import jobs, results
 from clusterwise.store.database import database
+from clusterwise.store.deliverables import Contents
 from clusterwise.types import Record, Stage
 from service.http.access import Access
 from service.http.routing import api_router
 from service.isolated import drawing
 from service.isolated.isolation import isolated
+from service.isolated.tables import download
 
 router = api_router("charts and report")
 
@@ -32,6 +35,7 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "private, no-cache",
 }
+ForWhom = Annotated[Audience, Query(description="A `client`'s copy has no internal tables and no one's row.")]
 
 
 class ChartEntry(Record):
@@ -100,6 +104,27 @@ def get_chart(
 
 @router.get("/jobs/{job_id}/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})
 @Access(link=True)
-def get_report(job_id: str) -> Response:
-    """One HTML file that opens offline."""
-    return Response(_kept(job_id, "report", report_file), media_type="text/html", headers=_HEADERS)
+def get_report(job_id: str, audience: ForWhom = "analyst") -> Response:
+    """One HTML file that opens offline. A fit's holds its latest profile and short form too."""
+    with database().read() as connection:
+        contents = Contents.of(connection, job_id)
+
+    def afresh() -> bytes:
+        with database().read() as connection:
+            stored = contents.fetch(connection, all_tables=False)
+        return isolated(drawing.report, stored, audience)
+
+    content = results.rendering(job_id, f"report-{audience}-{contents.key}", afresh)
+    return Response(content, media_type="text/html", headers=_HEADERS)
+
+
+@router.get(
+    "/jobs/{job_id}/workbook",
+    response_class=Response,
+    responses={200: {"content": {MEDIA_TYPES["xlsx"]: {}}}},
+)
+def get_workbook(job_id: str, audience: ForWhom = "analyst") -> Response:
+    """One Excel file, with the same jobs as the report. An analyst's also has the whole result and every table."""
+    with database().read() as connection:
+        stored = Contents.of(connection, job_id).fetch(connection, all_tables=audience == "analyst")
+    return download(isolated(drawing.workbook, stored, audience), job_id, "xlsx")

@@ -9,14 +9,13 @@ from clusterwise.analyses import JobResult, parse_spec
 from clusterwise.core.fitting.results import Solution
 from clusterwise.core.methods.base import Label
 from clusterwise.errors import InputError, NotFoundError
-from clusterwise.report.export import MEDIA_TYPES
 from clusterwise.store import datasets, jobs, results
 from clusterwise.store.database import database
 from clusterwise.types import Options, Record, Stage
 from service.http.routing import api_router
 from service.isolated import exports
 from service.isolated.isolation import isolated
-from service.isolated.tables import TABLE_RESPONSES, Include, TableView, download
+from service.isolated.tables import TABLE_RESPONSES, Include, TableView
 
 router = api_router("results")
 
@@ -71,18 +70,6 @@ def get_table(job_id: str, name: str, view: TableView, include: Include = None) 
     else:
         content = exports.stored_table(view, parquet, dataset, id_column)
     return view.response(content, name)
-
-
-@router.get(
-    "/jobs/{job_id}/workbook",
-    response_class=Response,
-    responses={200: {"content": {MEDIA_TYPES["xlsx"]: {}}}},
-)
-def get_workbook(job_id: str) -> Response:
-    """The whole result as one Excel file."""
-    with database().read() as connection:
-        packed = results.load(connection, job_id)
-    return download(isolated(exports.whole_result, packed), job_id, "xlsx")
 
 
 def _rename_follow_ups(connection: Connection, job_id: str, solutions: dict[Stage, Solution]) -> None:

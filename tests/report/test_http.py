@@ -71,16 +71,25 @@ def test_a_signed_link_opens_them_without_a_key(server, api, job):
 
 def test_the_report_leads_with_the_verdict_and_needs_nothing_else(api, job):
     report, states = report_of(api, job), api.result(job)["states"]
-    assert sections(report) == ["findings", "states", "selection", "evidence", "decisions", "methods"]
+    assert sections(report) == [
+        "findings",
+        "states",
+        "profile",
+        "selection",
+        "evidence",
+        "decisions",
+        "methods",
+    ]
     assert report.index(states["evidence"]["headline"]) < report.index("<svg")
     assert f"BIC = {states['fit']['bic']:,.1f}" in report
     assert report.count("<svg") >= 6
     assert not re.search(r"<script|@import|url\(|(src|href)=\"(?!data:)", report)
 
 
-def test_the_spec_in_the_report_reproduces_it(api, job, people):
+def test_the_spec_in_the_report_reproduces_it(api, job, people, tmp_path):
     spec = json.loads(html.unescape(re.search(r"<pre>(.*)</pre>", report_of(api, job), re.DOTALL)[1]))
-    assert clusterwise.analyze(people, spec).report() == report_of(api, job)
+    people.write_csv(tmp_path / "data.csv")
+    assert clusterwise.analyze(tmp_path / "data.csv", spec).report() == report_of(api, job)
 
 
 def test_every_kind_of_job_has_a_report(api, job, dataset):

@@ -8,14 +8,15 @@ from string import ascii_uppercase
 import polars as pl
 
 from clusterwise.analyses.outcomes.result import OutcomesResult
-from clusterwise.report.names import decimals_for, figure, percent
+from clusterwise.report.names import decimals_for
 from clusterwise.report.outline import Cell, TextTable
 from clusterwise.report.subject import Subject
-from clusterwise.report.text_tables import Cells, prose, text_table
+from clusterwise.report.text_tables import Cells, amount, prose, share, text_table, toned
 
 _LETTERS = [first + last for first in ("", *ascii_uppercase) for last in ascii_uppercase]
 _FULL_BASE = 0.9
 _MIN_DEPARTURE = 0.1
+_SHADED = 0.2
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,13 @@ class ProfileLine:
     def name(self) -> str:
         return f"{self.question}: {self.category}" if self.category else self.question
 
-    def text(self, value: float | None) -> str:
+    def cell(self, value: float | None, marks: str = "") -> Cell:
         if self.statistic != "mean":
-            return percent(value)
-        return figure(value, decimals_for([self.total, *self.figures]))
+            return share(value, aside=marks)
+        return amount(value, decimals_for([self.total, *self.figures]), marks)
+
+    def text(self, value: float | None) -> str:
+        return self.cell(value).text
 
     def departure(self, cluster: int) -> float:
         """From the total, in standard deviations; 0 unless a mark bears it out."""
@@ -100,8 +104,8 @@ def profile_table(subject: Subject[OutcomesResult], lines: list[ProfileLine]) ->
     bases = {row[0]: row[3:] for row in subject.table("crosstab").filter(statistic="base").rows()}
     fullest, previous = max(bases.values()), None
 
-    def counts(base: tuple[float, ...]) -> list[str]:
-        return [figure(count, 0) for count in base]
+    def counts(base: tuple[float, ...]) -> list[Cell]:
+        return [amount(count, 0) for count in base]
 
     rows: list[Cells] = [[prose("Base"), prose(None), *counts(fullest)]]
     for line in lines:
@@ -110,12 +114,16 @@ def profile_table(subject: Subject[OutcomesResult], lines: list[ProfileLine]) ->
             rows.append([question, prose("Base"), *counts(bases[line.variable])])
             question = prose(None)
         marks = (" ".join(_LETTERS[other] for other in sorted(lower)) for lower in line.above)
-        figures = (Cell(line.text(value), mark) for value, mark in zip(line.figures, marks, strict=True))
-        rows.append([question, prose(line.answer), line.text(line.total), *figures])
+        figures = (
+            toned(line.cell(line.figures[c], mark), line.departure(c), _SHADED)
+            for c, mark in enumerate(marks)
+        )
+        rows.append([question, prose(line.answer), line.cell(line.total), *figures])
         previous = line.variable
     heads = [Cell(label, letter, colours[label]) for label, letter in zip(labels, _LETTERS, strict=False)]
     note = (
         "A letter marks a figure that is clearly higher than that of the cluster with that letter, allowing for "
-        "the number of columns and of comparisons. Bases are unweighted counts."
+        "the number of columns and of comparisons. Blue is well above the total, and orange well below. "
+        "Bases are unweighted counts."
     )
     return text_table("Profile", [prose("Question"), prose("Answer"), "Total", *heads], rows, note)

@@ -10,9 +10,9 @@ from clusterwise.analyses.outcomes.result import OutcomesResult, reference_label
 from clusterwise.core.evidence.wording import ALPHA
 from clusterwise.report.charts.vega import MAX_PANELS
 from clusterwise.report.names import figure, listed, percent
-from clusterwise.report.outline import Blocks, Cell, Chart, Finding, Section, TextTable, section
+from clusterwise.report.outline import MAX_ROWS, Blocks, Cell, Chart, Finding, Section, TextTable, section
 from clusterwise.report.subject import Subject
-from clusterwise.report.text_tables import MAX_ROWS, Cells, named, prose, text_table
+from clusterwise.report.text_tables import Cells, named, prose, text_table
 
 _MAX_SHOWN = 50
 _MAX_TOLD = 4
@@ -68,7 +68,7 @@ def _profile_findings(subject: Subject[OutcomesResult]) -> list[Finding]:
             f"{line.name} ({line.text(line.figures[cluster])} against {line.text(line.total)} overall)"
             for line in telling_lines(lines, cluster)[:_MAX_TOLD]
         ]
-        paragraphs.append(f"{label} stands out on {'; '.join(traits) or 'none of them'}.")
+        paragraphs.append(f"“{label}” stands out on {'; '.join(traits) or 'none of them'}.")
     return [Finding("The profile", paragraphs)]
 
 
@@ -123,7 +123,7 @@ def _profile(subject: Subject[OutcomesResult]) -> Blocks:
         if telling := telling_lines(lines, cluster):
             yield Chart(
                 f"cluster_{cluster + 1}",
-                f"What sets {label} apart",
+                f"What sets “{label}” apart",
                 "Only answers on which it clearly differs from another cluster are shown.",
                 partial(charts.cluster_profile, subject, cluster, telling),
                 in_report=cluster < MAX_PANELS,

@@ -56,6 +56,10 @@ class OutcomesSpec(FollowUp):
     def is_profile(self) -> bool:
         return not self.outcomes and not self.covariates
 
+    @property
+    def chapter(self) -> str | None:
+        return f"profile of the {self.stage}" if self.is_profile and not self.by else None
+
     @model_validator(mode="after")
     def _check_columns(self) -> Self:
         if self.by and self.covariates and not self.outcomes:

@@ -13,6 +13,7 @@ from clusterwise.analyses.selection import sections
 from clusterwise.analyses.selection.grid import Grid, GridRow
 from clusterwise.analyses.selection.result import SelectionResult
 from clusterwise.core.distances.catalogue import SETTING_USERS
+from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.methods.base import PanelMethod
 from clusterwise.core.methods.catalogue import DEFAULT_GRIDS, LpaByDefault, TrajectoryOptions, methods_of
 from clusterwise.core.methods.lpa import Lpa
@@ -130,6 +131,9 @@ class SelectionSpec(DatasetSpec):
         if parts is None:
             return grid.analysis(grid.fit_all(progress))
         return grid.analysis([GridRow.model_validate_json(row) for part in parts for row in part["rows"]])
+
+    def compared(self, result: SelectionResult) -> tuple[Stage, list[Candidate]]:
+        return result.selection.stage, result.selection.candidates
 
     def candidate_spec(self, result: SelectionResult, candidate_id: str, stage: Stage | None = None) -> Spec:
         for candidate in result.selection.candidates:

@@ -10,7 +10,7 @@ from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, layer, number, plot
 from clusterwise.report.colours import INK
 from clusterwise.report.names import percent
-from clusterwise.report.outline import Blocks, Chart, Finding, Section, TextRow, TextTable, section
+from clusterwise.report.outline import Blocks, Bullets, Chart, Finding, Section, TextRow, TextTable, section
 from clusterwise.report.subject import Subject
 from clusterwise.report.text_tables import Cells, cells, named, prose, share, text_table
 
@@ -20,15 +20,16 @@ def findings(subject: Subject[ShortFormResult]) -> list[Finding]:
     worst, label = min(
         (own, label) for own, label in zip(form.by_state, labels, strict=True) if own is not None
     )
+    low, high = (min(max(form.accuracy + z * form.standard_error, 0), 1) for z in (-1.96, 1.96))
     paragraphs = [
-        f"For people who took no part in choosing the questions, the form gives the same state as all "
-        f"{form.n_questions} do {percent(form.accuracy)} of the time (±{196 * form.standard_error:.0f} points). Always "
-        f"guessing the largest state would be right {percent(form.baseline)} of the time. The hardest to find is "
-        f"{label}, of whose members the form finds {percent(worst)}."
+        "For people who took no part in choosing the questions, the form gives the same segment as all "
+        f"{form.n_questions} do {percent(form.accuracy)} of the time (95% interval: {percent(low)} to "
+        f"{percent(high)}). Always guessing the largest segment would be right {percent(form.baseline)} of the time. "
+        f"The hardest to find is “{label}”, of whose members the form finds {percent(worst)}."
     ]
     if tried := form.adaptive:
         paragraphs.append(
-            f"A platform can instead ask the full model's next question until one state is {percent(tried.stop_at)} "
+            f"A platform can instead ask the full model's next question until one segment is {percent(tried.stop_at)} "
             f"likely. For {tried.n:,} of the fitted respondents that took {tried.mean_questions:.1f} questions on "
             f"average, and was right {percent(tried.accuracy)} of the time."
         )
@@ -45,17 +46,28 @@ def sections(subject: Subject[ShortFormResult]) -> list[Section]:
     chart = Chart(
         "accuracy",
         "Accuracy by the number of questions",
-        "The thick line is for everyone. A state whose line lies far below it needs a longer form.",
+        "The thick line is for everyone. A segment whose line lies far below it needs a longer form.",
         partial(_accuracy, subject),
     )
     blocks: Blocks = (_steps(subject), chart, _confusion(subject))
     return [section("short_form", "The short form", blocks)]
 
 
+def for_client(subject: Subject[ShortFormResult]) -> tuple[list[Finding], list[Section]]:
+    (found,) = findings(subject)
+    questions = Bullets([subject.worded(name) for name in subject.result.short_form.variables])
+    blocks: Blocks = (
+        "These are its questions. The workbook has a tool that scores the answers.",
+        questions,
+        _steps(subject),
+    )
+    return [Finding(found.title, found.paragraphs[:1])], [section("short_form", "The short form", blocks)]
+
+
 def methods(subject: Subject[ShortFormResult]) -> list[str]:
     form = subject.result.short_form
     return [
-        f"From the {form.n_questions} questions behind the states, {len(form.variables)} were chosen by forward "
+        f"From the {form.n_questions} questions behind the segments, {len(form.variables)} were chosen by forward "
         "selection on the deviance of a linear discriminant, and scored by multinomial logistic regression with a "
         "ridge penalty.",
         f"Agreement with the full model was estimated by {form.folds}-fold cross-validation over people "
@@ -89,8 +101,8 @@ def _confusion(subject: Subject[ShortFormResult]) -> TextTable:
     rows: list[Cells] = [
         [named(label, colours), *map(share, table.filter(state=label)["share"])] for label in colours
     ]
-    heads: Cells = ["State by all the questions", *(named(label, colours) for label in colours)]
-    return text_table("Where the form puts each state's members", heads, rows, "Each row adds up to 100%.")
+    heads: Cells = ["Segment by all the questions", *(named(label, colours) for label in colours)]
+    return text_table("Where the form puts each segment's members", heads, rows, "Each row adds up to 100%.")
 
 
 def _accuracy(subject: Subject[ShortFormResult]) -> Drawing:

@@ -46,6 +46,10 @@ class ShortFormSpec(FollowUp):
     exclude: list[str] = []
     """Questions that must not be."""
 
+    @property
+    def chapter(self) -> str:
+        return "short form"
+
     def resolve(self, inputs: Inputs, limits: Limits) -> Self:
         states, model = source_states(inputs), source_model(inputs)
         if model.rule.k < 2:
@@ -164,6 +168,9 @@ class ShortFormSpec(FollowUp):
 
     def sections(self, subject: Subject[ShortFormResult]) -> list[Section]:
         return sections.sections(subject)
+
+    def for_client(self, subject: Subject[ShortFormResult]) -> tuple[list[Finding], list[Section]]:
+        return sections.for_client(subject)
 
     def methods(self, subject: Subject[ShortFormResult]) -> list[str]:
         return sections.methods(subject)

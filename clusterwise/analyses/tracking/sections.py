@@ -39,19 +39,19 @@ def _fit_finding(found: Wave) -> list[Finding]:
     paragraphs = []
     if found.shift is not None and found.spread is not None:
         paragraphs.append(
-            f"Inside the states, the mean answers have shifted by {found.shift:.2f} SD, and people's scatter round the "
-            f"fitted means is {found.spread:.2f} times what it was. A refit is due once either is clearly past its "
+            f"Inside the segments, the mean answers have shifted by {found.shift:.2f} SD, and people's scatter round "
+            f"the fitted means is {found.spread:.2f} times what it was. A refit is due once either is clearly past its "
             f"limit, {MAX_SHIFT} or {MAX_SPREAD}."
         )
     if moved := found.moved:
         more = [f"{len(moved) - _MAX_NAMED} more"] if len(moved) > _MAX_NAMED else []
         paragraphs.append(f"These variables moved: {listed(moved[:_MAX_NAMED] + more)}.")
     if found.still_fits:
-        return [Finding("The states still describe people", paragraphs)]
+        return [Finding("The segments still describe people", paragraphs)]
     advice = (
         "The shares may mislead. Check that the questions and their codes are as they were; if so, fit again."
     )
-    return [Finding("The states no longer describe people", [*paragraphs, advice], "It is time to refit")]
+    return [Finding("The segments no longer describe people", [*paragraphs, advice], "It is time to refit")]
 
 
 def sections(subject: Subject[TrackingResult]) -> list[Section]:
@@ -72,9 +72,9 @@ def methods(subject: Subject[TrackingResult]) -> list[str]:
         return [scored]
     return [
         scored,
-        "The states' shares were compared with the fitted ones by a two-sample chi-square test with the Rao–Scott "
+        "The segments' shares were compared with the fitted ones by a two-sample chi-square test with the Rao–Scott "
         "correction.",
-        f"The shift of the means within the states was tested against {MAX_SHIFT} SD, overall and for each variable, "
+        f"The shift of the means within the segments was tested against {MAX_SHIFT} SD, overall and for each variable, "
         f"and the ratio of the mean squared distances from the fitted means against {MAX_SPREAD}, "
         "each one-sided at the 5% level.",
     ]
@@ -93,7 +93,9 @@ def _shares(subject: Subject[TrackingResult]) -> TextTable:
         ]
         for label, own in zip(colours, subject.result.tracking.shares, strict=True)
     ]
-    return text_table("Sizes", ["State", "Rows", "In the fit", "Now", "95% interval", "p"], rows, is_key=True)
+    return text_table(
+        "Sizes", ["Segment", "Rows", "In the fit", "Now", "95% interval", "p"], rows, is_key=True
+    )
 
 
 def _groups(subject: Subject[TrackingResult]) -> TextTable:

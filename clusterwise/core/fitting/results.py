@@ -111,11 +111,17 @@ class Separation(Record):
 
 
 class StatesSolution(Solution):
+    suggested_labels: list[str] | None = None
+    """Names from what sets each state apart, ready for `PATCH /v1/jobs/{id}/labels`."""
     separation: list[Separation] = []
     """The variables, from the one that differs most between clusters."""
     separation_note: str = (
         "Descriptive only: the clusters were made from these variables, so no test applies."
     )
+
+    @property
+    def is_unnamed(self) -> bool:
+        return self.labels == [f"State {number + 1}" for number in range(self.k)]
 
 
 class Agreement(Record):

@@ -2,6 +2,5 @@
 
 from clusterwise.report.export.files import MEDIA_TYPES, Format, table_file
 from clusterwise.report.export.own_columns import with_own_columns
-from clusterwise.report.export.whole_result import workbook
 
-__all__ = ["MEDIA_TYPES", "Format", "table_file", "with_own_columns", "workbook"]
+__all__ = ["MEDIA_TYPES", "Format", "table_file", "with_own_columns"]

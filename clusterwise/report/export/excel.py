@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -20,11 +21,22 @@ def fits(frame: pl.DataFrame) -> bool:
     return frame.height <= MAX_ROWS and frame.width <= MAX_COLUMNS and frame.height * frame.width <= MAX_CELLS
 
 
-def excel_file(sheets: Mapping[str, pl.DataFrame]) -> bytes:
+def new_workbook(out: io.BytesIO) -> Any:
+    """Its sheets must be written row by row, from the top."""
     import xlsxwriter
 
+    return xlsxwriter.Workbook(out, {"constant_memory": True, "remove_timezone": True})
+
+
+def write_text(sheet: Any, row: int, place: int, cell: Any, style: Any = None) -> None:
+    cell = str(cell)
+    # XlsxWriter takes text in <r> tags for ready-made XML.
+    sheet.write_string(row, place, cell + " " if cell.startswith("<r>") else cell, style)
+
+
+def excel_file(sheets: Mapping[str, pl.DataFrame]) -> bytes:
     out = io.BytesIO()
-    with xlsxwriter.Workbook(out, {"constant_memory": True, "remove_timezone": True}) as book:
+    with new_workbook(out) as book:
         for name, frame in sheets.items():
             if not fits(frame):
                 raise LimitError(
@@ -32,18 +44,15 @@ def excel_file(sheets: Mapping[str, pl.DataFrame]) -> bytes:
                     f"({MAX_ROWS:,} rows, {MAX_CELLS:,} cells). Ask for csv, parquet or sav.",
                     "format",
                 )
-            _write_sheet(book, name[:31], frame)
+            write_frame(book, name[:31], frame)
     return out.getvalue()
 
 
-def _write_sheet(book: Any, name: str, frame: pl.DataFrame) -> None:
+def write_frame(book: Any, name: str, frame: pl.DataFrame) -> None:
     sheet, bold = book.add_worksheet(name), book.add_format({"bold": True})
     day, moment = (book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
 
-    def text(row: int, place: int, cell: Any, style: Any = None) -> None:
-        cell = str(cell)
-        # XlsxWriter takes text in <r> tags for ready-made XML.
-        sheet.write_string(row, place, cell + " " if cell.startswith("<r>") else cell, style)
+    text = partial(write_text, sheet)
 
     def number(row: int, place: int, cell: float) -> None:
         if math.isfinite(cell) and (isinstance(cell, float) or abs(cell) < 10**15):

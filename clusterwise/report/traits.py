@@ -1,0 +1,105 @@
+"""What sets each state apart, and a name for it."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import takewhile
+
+import polars as pl
+
+from clusterwise.core.fitting.results import Solution
+
+MIN_LIFT = 0.35
+_MAX_TOPIC = 34
+_MAX_TRAITS_IN_NAME = 3
+_YES, _NO = ("yes", "true"), ("no", "false")
+
+
+@dataclass(frozen=True)
+class Trait:
+    variable: str
+    category: str | None
+    lift: float
+    """From the mean of all, in SDs. For a category, twice the excess of its share."""
+
+    def phrase(self, topic: str) -> str:
+        if self.category is None:
+            return f"{'high' if self.lift > 0 else 'low'} {topic}"
+        if self.category.lower() in _YES + _NO:
+            return topic if self.category.lower() in _YES else f"not {topic}"
+        return f"{topic}: {self.category}"
+
+
+def with_totals(profiles: pl.DataFrame, solution: Solution) -> pl.DataFrame:
+    """Adds each line's `total` over the states, and each state's `lift` from it."""
+
+    def of_state(figures: list[float] | list[int]) -> pl.Expr:
+        return pl.col("state").to_physical().replace_strict(dict(enumerate(figures)), return_dtype=pl.Float64)
+
+    value = pl.coalesce("mean", "share")
+    answered = pl.col("n") / of_state(solution.sizes).clip(1) if "n" in profiles else 1
+    weight = pl.when(value.is_not_null()).then(of_state(solution.shares) * answered)
+    total = ((value * weight).sum() / weight.sum()).over("variable", "category")
+    return profiles.with_columns(total=total, lift=pl.coalesce("z_mean", 2 * (pl.col("share") - total)))
+
+
+def traits(profiles: pl.DataFrame, solution: Solution) -> list[list[Trait]]:
+    """For each state, the most telling first, and one for a variable at most."""
+    strength = pl.when(pl.col("category").is_null()).then(pl.col("lift").abs()).otherwise("lift")
+    table = with_totals(profiles, solution).filter(strength.fill_nan(0) >= MIN_LIFT)
+    table = table.sort(strength, descending=True, maintain_order=True).unique(
+        ["state", "variable"], keep="first", maintain_order=True
+    )
+    return [
+        [Trait(*row) for row in table.filter(state=label).select("variable", "category", "lift").rows()]
+        for label in solution.labels
+    ]
+
+
+def topics(variables: list[str], wording: Mapping[str, str]) -> dict[str, str]:
+    """Each variable in a few words: its question, without an opening that all the questions share."""
+    worded = [wording[name] for name in variables if name in wording]
+    shared = takewhile(
+        lambda words: len(set(words)) == 1, zip(*(text.split(" ") for text in worded), strict=False)
+    )
+    stem = " ".join(words[0] for words in shared) if len(worded) > 1 else ""
+    short = {
+        name: textwrap.shorten(
+            wording[name].removeprefix(stem).strip(" -–:?.[]"), _MAX_TOPIC, placeholder="…"
+        )
+        for name in variables
+        if name in wording
+    }
+    times = Counter(short.values())
+    return {
+        name: short[name] if times[short.get(name, "")] == 1 and short[name].strip("…") else name
+        for name in variables
+    }
+
+
+def sketch(own: list[Trait], words: Mapping[str, str], length: int = 3) -> str:
+    return (
+        ", ".join(trait.phrase(words[trait.variable]) for trait in own[:length])
+        or "near the average throughout"
+    )
+
+
+def suggested_labels(profiles: pl.DataFrame, solution: Solution, wording: Mapping[str, str]) -> list[str]:
+    """All different, and short enough to be labels."""
+    variables = profiles["variable"].unique(maintain_order=True).to_list()
+    words, every = topics(variables, wording), traits(profiles, solution)
+
+    def name(own: list[Trait], length: int) -> str:
+        signs = Counter(trait.lift > 0 for trait in own if trait.category is None)
+        if len(signs) == 1 and signs.total() >= max(3, 0.8 * len(variables)) and length < _MAX_TRAITS_IN_NAME:
+            return "High throughout" if True in signs else "Low throughout"
+        text = sketch(own, words, length)[:110].strip() if own else "near the average"
+        return text[:1].upper() + text[1:]
+
+    times = Counter(short := [name(own, 2) for own in every])
+    names = [
+        text if times[text] == 1 else name(own, _MAX_TRAITS_IN_NAME)
+        for text, own in zip(short, every, strict=True)
+    ]
+    return [text if names.count(text) == 1 else f"{text} ({place})" for place, text in enumerate(names, 1)]
