@@ -9,6 +9,8 @@ from clusterwise.core.latent.logit import Patterns, improve_logit
 from clusterwise.core.numerics.sorting import distinct_rows
 from clusterwise.types import Array
 
+AT_OPTIMUM, MIN_INFORMATION = 1e-5, 1e-6  # for each unit of weight
+
 
 def _normalised(scores: Array) -> Array:
     shifted = scores - scores.max(axis=1, keepdims=True)
@@ -80,7 +82,30 @@ class Membership:
             return (surplus[:, :, None] * self.design[:, None]).reshape(len(surplus), -1)
         return (surplus.T @ self.design).reshape(1, -1)
 
+    def _information(self, k: int, part: Array) -> tuple[Array, Array]:
+        """Its eigenvalues, for each unit of weight, and its eigenvectors."""
+        design, weights = self.patterns
+        priors, q = np.exp(self._pattern_log_priors(k, part)).T[1:], len(design)
+        spread = (priors[:, None] * design).reshape(-1, len(weights))
+        information = -(spread * weights) @ spread.T
+        for c in range(k - 1):
+            own = slice(c * q, (c + 1) * q)
+            information[own, own] += (spread[own] * weights) @ design.T
+        return np.linalg.eigh(information / weights.sum())
+
+    def has_run_off(self, k: int, part: Array) -> bool:
+        """Whether some covariate all but rules a class out, so that its coefficient has no finite best."""
+        return bool((self._information(k, part)[0] < 10 * MIN_INFORMATION).any())
+
     def m_step(self, k: int, statistics: Array, part: Array) -> Array:
+        """At the optimum it is one Newton step that holds what has run off, so that the rest has derivatives."""
+        gradient = statistics / self.weights.sum()
+        if np.abs(gradient).max(initial=0) < AT_OPTIMUM:
+            values, vectors = self._information(k, part)
+            free = values > MIN_INFORMATION
+            step = vectors[:, free] @ (gradient @ vectors[:, free] / values[free])
+            if np.abs(step).max(initial=0) < 1:
+                return part + step
         coefficients = self.matrices(k, part)
         totals = np.ascontiguousarray(self.expected_totals(k, part) + self.matrices(k, statistics))
         improve_logit(self.patterns, totals, coefficients)

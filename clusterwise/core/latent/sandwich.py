@@ -104,7 +104,7 @@ class Sandwich:
         m_slopes[:, spreads > 0] = jacobian(
             lambda points: np.array([model.m_step(k, point, theta) for point in points]), totals, spreads
         )
-        scales = np.maximum(np.sqrt(m_slopes**2 @ meat.diagonal() * n), np.abs(theta))
+        scales = np.maximum(np.sqrt(n * _diagonal(m_slopes, meat)), np.abs(theta))
         if (positive := model.positive(k)) is not None:
             bounded = np.where(theta * n < MIN_POSITIVE, 0, np.maximum(scales, MIN_POSITIVE))
             scales = np.where(positive & (scales < MIN_POSITIVE), bounded, scales)
@@ -122,8 +122,12 @@ class Sandwich:
         slopes = jacobian(lambda points: np.array(list(map(quantities, points))), self.theta, self.scales)
         scaled, of_statistics = slopes * self.scales[self.scales > 0], slopes @ self.bread
         is_loose = np.linalg.norm(scaled @ self.ridges, axis=1) > LOOSE * np.linalg.norm(scaled, axis=1)
-        variances = np.einsum("qs,qs->q", of_statistics @ self.meat, of_statistics)
-        return np.where(is_loose, np.nan, np.sqrt(variances.clip(0)))
+        return np.where(is_loose, np.nan, np.sqrt(_diagonal(of_statistics, self.meat)))
+
+
+def _diagonal(slopes: Array, covariance: Array) -> Array:
+    """Of slopes · covariance · slopes'."""
+    return np.einsum("qs,qs->q", slopes @ covariance, slopes).clip(0)
 
 
 def _inverse_beside_ridges(settling: Array) -> tuple[Array, Array]:

@@ -162,6 +162,8 @@ class FiniteMixture(LatentModel):
 
     def em_steps(self, k: int, thetas: Array) -> tuple[Array, Array]:
         own, regressions = self.parts(k, thetas)
+        if self.membership and self.membership.has_run_off(k, regressions[0]):
+            return super().em_steps(k, thetas)
         thetas = np.hstack([self.emissions.straightened(k, own), regressions])
         stepped, log_likelihoods, _ = self.run_em(k, thetas, plain=0, limit=1, tolerance=0)
         return log_likelihoods, stepped
