@@ -6,7 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from clusterwise.core.latent import starts
-from clusterwise.core.latent.covariance import n_axis_sets, n_covariance_parameters, new_axes, structure_of
+from clusterwise.core.latent.covariance import (
+    VARYING,
+    n_axis_sets,
+    n_covariance_parameters,
+    new_axes,
+    structure_of,
+)
 from clusterwise.core.latent.densities import NONE, Density, Findings, RowData, visit
 from clusterwise.core.latent.logit import Patterns
 from clusterwise.core.latent.m_step import Estimated, Family, estimate
@@ -142,7 +148,14 @@ class Emissions:
             statistics=totals, owners=np.empty(0, np.int64) if owners is None else owners
         )
         self._visit(k, part, np.ascontiguousarray(responsibilities), found)
-        return totals.reshape(len(totals), -1)
+        return self.pooled(totals).reshape(len(totals), -1)
+
+    def pooled(self, statistics: Array) -> Array:
+        """(..., k, statistics), in place. Equal covariances need only one Σxx', which leaves less to differentiate."""
+        if VARYING not in self.family.structure:
+            statistics[..., 0, self.second :] += statistics[..., 1:, self.second :].sum(axis=-2)
+            statistics[..., 1:, self.second :] = 0
+        return statistics
 
     def m_step(self, k: int, statistics: Array, part: Array) -> Array:
         end = self.n_statistics(k)

@@ -96,7 +96,9 @@ class Sandwich:
         )
         meat = np.zeros((len(totals), len(totals)))
         for pulls in _group_statistics(model, k, theta, loadings, totals / n):
-            meat += pulls.T @ pulls
+            used = np.flatnonzero(pulls.any(axis=0))
+            pulls = pulls.take(used, axis=1)
+            meat[np.ix_(used, used)] += pulls.T @ pulls
         meat *= n_people / max(n_people - 1, 1)
 
         spreads = np.maximum(np.sqrt(n * meat.diagonal()), np.abs(totals))

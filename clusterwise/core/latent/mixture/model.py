@@ -155,7 +155,7 @@ class FiniteMixture(LatentModel):
         if self.membership:
             statistics = np.delete(statistics, emissions.second + np.arange(coefficients.shape[2]), axis=2)
         own, regressions = (
-            emissions.joined(statistics / n, axes),
+            emissions.joined(emissions.pooled(statistics) / n, axes),
             coefficients[:, 1:].reshape(len(thetas), -1),
         )
         return np.hstack([own, regressions]), log_likelihoods, steps
