@@ -75,9 +75,8 @@ class Case:
             "id": "id",
             "weight": "w",
         }
-        table = analyze(rows, {"data": data, "states": states | options, "evidence": "none"}).table(
-            "estimates"
-        )
+        spec = {"data": data, "states": states | options, "evidence": "none"}
+        table = analyze(rows, spec).tables["estimates"]
         return [
             (
                 row["parameter"],

@@ -21,6 +21,10 @@ from clusterwise.local import analyze
 from clusterwise.types import Array
 
 STARTS, ITEMS, LEVELS = 20, 12, 4
+ELECTION = """
+data(election, package = "poLCA")
+answer(rows = unname(data.matrix(na.omit(election[c(names(election)[1:12], "PARTY")]))))
+"""
 POLCA = """
 suppressMessages(library(poLCA))
 data <- data.frame(y = y + 1, x = x)
@@ -40,8 +44,7 @@ def answers_given(covariates: Array, rng: np.random.Generator) -> Array:
     return (rng.random((len(priors), ITEMS, 1)) > below).sum(axis=2).astype(np.float64)
 
 
-def regression(kind: str, covariates: Array, rng: np.random.Generator) -> Measurement:
-    answers = answers_given(covariates, rng)
+def regression(kind: str, answers: Array, covariates: Array) -> Measurement:
     peer = run_r(POLCA, "polca", y=answers, x=covariates, starts=STARTS)
 
     def fit() -> Array:
@@ -80,9 +83,11 @@ def cost_of_errors(method: str, kind: str, table: pl.DataFrame) -> Measurement:
 
 def run(settings: Settings) -> Iterator[Measurement]:
     rng = settings.rng(16)
-    for n in settings.sizes(1300, 10_000):
-        yield regression("a 7-point covariate", rng.integers(1, 8, (n, 1)).astype(np.float64), rng)
-        yield regression("3 continuous covariates", rng.normal(size=(n, 3)), rng)
+    election = np.array(run_r(ELECTION, "polca")["rows"], np.float64)
+    yield regression("poLCA's election data", election[:, :ITEMS] - 1, election[:, ITEMS:])
+    for n in settings.sizes(1300, 5000):
+        covariates = rng.normal(size=(n, 3))
+        yield regression("3 continuous covariates", answers_given(covariates, rng), covariates)
     for n in settings.sizes(1000, 20_000, large=1_000_000):
         for method, kind in (("lpa", "continuous"), ("lpa", "wide"), ("lca", "Likert")):
             if kind != "wide" or n < 1_000_000:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import stdtrit
 
+from clusterwise.core.latent.membership import Membership
 from clusterwise.core.latent.model import LatentModel
 from clusterwise.core.latent.parameters import Parameters
 from clusterwise.core.latent.sandwich import Members, Sandwich
@@ -36,6 +37,8 @@ class Block(NamedTuple):
     with_: Names = None
     on_boundary: Array | bool = False
     """Proportions are marked without this."""
+    covariate_variance: Array | float = 0.0
+    """For a mean over the sample's covariates: how much it varies between people, which theta does not show."""
 
 
 def estimate_table(
@@ -56,6 +59,10 @@ def estimate_table(
         errors, n_people = sandwich.errors(lambda point: _values(describe(point))), sandwich.n_people
     on_boundary = np.concatenate([np.broadcast_to(block.on_boundary, len(block.values)) for block in blocks])
     on_boundary |= is_proportion & (np.minimum(values, 1 - values) * model.weights.sum() < BOUNDARY_COUNT)
+    between = np.concatenate(
+        [np.broadcast_to(block.covariate_variance, len(block.values)) for block in blocks]
+    )
+    errors = np.sqrt(errors**2 + between / (members.effective_number if members else n_people))
     is_fixed = (kinds == "share") & (k == 1)
     errors[on_boundary] = np.nan
 
@@ -155,6 +162,15 @@ def emission_blocks(parameters: Parameters, preparation: Preparation, labels: li
         categories = [category for v in preparation.variables for category in v.categories or ()]
         blocks.append(each_class("probability", probabilities, labels, variables, categories))
     return blocks
+
+
+def share_block(membership: Membership, k: int, part: Array, labels: list[str]) -> Block:
+    """The classes' shares of a population whose covariates are like the sample's."""
+    shares = membership.shares(k, part)
+    spread = np.average(
+        (np.exp(membership.log_priors(k, part)) - shares) ** 2, axis=0, weights=membership.weights
+    )
+    return Block("share", shares, labels, covariate_variance=spread)
 
 
 def coefficient_block(

@@ -43,6 +43,11 @@ class Members:
     persons: Array | None = None
     """(members,) whose each is, where a person has several."""
 
+    @property
+    def effective_number(self) -> float:
+        """Kish's, of members with equal weights that would be as precise."""
+        return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
+
     def loadings(self, model: LatentModel) -> tuple[sparse.csr_array, int]:
         """(groups, units) how much of each unit an independent group holds; and how many people there are."""
         weights = self.weights * (model.weights.sum() / self.weights.sum())

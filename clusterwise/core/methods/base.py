@@ -94,6 +94,8 @@ class Chosen:
     """Those of a panel."""
     times: tuple[str, ...] = ()
     """A label for each step of a panel."""
+    weights: Array = field(kw_only=True)
+    """For each row or person in use."""
 
 
 class Method(Options):

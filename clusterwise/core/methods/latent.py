@@ -133,6 +133,6 @@ def _members(chosen: Chosen) -> Members:
     space, items, prepared = chosen.space, chosen.item_of_member, chosen.prepared
     if not isinstance(space, PanelSpace):
         assert prepared
-        return Members(items, prepared.weights, prepared.persons)
-    people = np.arange(len(space.panel)).repeat(space.panel.counts)
-    return Members(people, (space.panel.weights / space.panel.counts)[people])
+        return Members(items, chosen.weights, prepared.persons)
+    is_first = np.diff(space.owners, prepend=-1)[items] > 0  # a person's first step stands for them
+    return Members(space.owners[items[is_first]], chosen.weights[is_first])

@@ -90,7 +90,7 @@ class Mixture(LatentMethod):
         assert posteriors is not None
         if model.emissions.full or len(rule.n_levels) < 2 or model.emissions.second > MAX_RESIDUAL_COLUMNS:
             return {}
-        efficiency = 1 / np.mean(chosen.prepared.weights**2)
+        efficiency = 1 / np.mean(chosen.weights**2)
         return {
             "residuals": residual_table(
                 model, rule, posteriors, chosen.prepared.preparation.names, efficiency

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import Any
 
-from clusterwise.core.latent.estimates import Block, coefficient_block
+from clusterwise.core.latent.estimates import Block, coefficient_block, share_block
 from clusterwise.core.latent.membership import Membership
 from clusterwise.core.latent.person_mixture import Courses, PersonMixture
 from clusterwise.core.methods.base import Chosen, PanelMethod, PersonCovariates
@@ -35,7 +35,7 @@ class PersonClasses(LatentMethod, PanelMethod, PersonCovariates):
     def blocks(self, model: PersonMixture[Any], chosen: Chosen, theta: Array) -> list[Block]:
         k, membership = chosen.rule.k, model.membership
         priors, own = model.split(k, theta)
-        blocks = [Block("share", membership.shares(k, priors), chosen.labels)]
+        blocks = [share_block(membership, k, priors, chosen.labels)]
         if chosen.covariates and k > 1:
             coefficients = membership.coefficients(k, priors)
             blocks.append(

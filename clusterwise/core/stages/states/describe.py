@@ -21,6 +21,7 @@ def describe_states(states: States) -> StageOutput:
         states.prepared,
         [],
         times=times,
+        weights=states.prepared.weights,
     )
     decisions = ["Found each medoid from a sample of its cluster."] if clustering.medoids.sampled else []
     return StageOutput(

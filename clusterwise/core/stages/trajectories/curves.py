@@ -138,6 +138,7 @@ def describe_curves(fitted: FittedStage[CurveProblem]) -> StageOutput:
         [],
         (),
         people.layout.covariates,
+        weights=people.weights,
     )
     tables = {"lines": _lines(fitted), **method.tables(chosen)}
     model = CurvesModel(

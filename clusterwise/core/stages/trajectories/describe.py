@@ -63,6 +63,7 @@ def describe_trajectories(
         tuple(sequences.channels),
         sequences.layout.covariates,
         tuple(sequences.times),
+        weights=sequences.weights,
     )
     tables = {
         "sequences": sequence_table(sequences, fitted.labels, clustering.names),
