@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clusterwise.core.methods.auto.embedding import Embedding, columns_of
+from clusterwise.core.methods.auto.embedding import Embedding
 from clusterwise.types import Array
 
 _RIDGE = 0.02
@@ -12,7 +12,7 @@ def completed(
     items: Array, weights: Array, embedding: Embedding, classes: Array, sweeps: int, rng: np.random.Generator
 ) -> Array:
     """Stochastic EM for normal classes with one covariance. Each drawn cell is an answer that somebody gave."""
-    if not np.isnan(items).any():
+    if not np.isnan(items[:, embedding.variables]).any():
         return items
     scores = embedding.scores(items)
     missing, members = np.isnan(scores), np.eye(classes.max() + 1)[classes]
@@ -31,8 +31,8 @@ def completed(
 
 
 def _as_answers(items: Array, scores: Array, embedding: Embedding) -> Array:
-    whole, (variables, _) = items.copy(), columns_of(embedding.n_levels)
-    for j in np.flatnonzero(np.isnan(items).any(axis=0)):
+    whole, variables = items.copy(), embedding.variables
+    for j in np.intersect1d(variables, np.flatnonzero(np.isnan(items).any(axis=0))):
         gaps, own = np.isnan(items[:, j]), np.flatnonzero(variables == j)
         answers, first = np.unique(items[~gaps, j], return_index=True)
         given = scores[np.flatnonzero(~gaps)[first][:, None], own]

@@ -33,7 +33,13 @@ def cut(points: Points, k: int, rng: np.random.Generator, start: Array | None = 
     scales = np.tile(np.eye(d) * (best.cost / points.size / d + points.floors.mean()), (k, 1, 1))
     labels = squared_distances(points.coordinates, best.centres).argmin(axis=0)
     return Classes(
-        COMMON, np.full(k, 1 / k), best.centres, scales, np.eye(k, dtype=np.float32)[:, labels], np.nan
+        COMMON,
+        np.full(k, 1 / k),
+        best.centres,
+        scales,
+        np.empty((k, 0)),
+        np.eye(k, dtype=np.float32)[:, labels],
+        np.nan,
     )
 
 

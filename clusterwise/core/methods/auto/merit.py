@@ -16,7 +16,13 @@ CLEAR_SEPARATION = 4.0
 """Groups this far apart have a plain gap, and further apart they are no more real."""
 FULL_LOSS = 0.1
 """Log-likelihood for each row. A fit that is this far behind the best is simply worse."""
-SEPARATION, SILHOUETTE, BALANCE, FIT, EACH_GROUP = 4.5, 10.0, 1.5, 3.0, 0.25
+MIN_SEPARATION, MIN_DISCRETE_SEPARATION = 2.75, 2.4
+"""The halves of one normal cloud are 2.65 apart."""
+CLEAR_GAIN = 0.25
+"""Log-likelihood for each row, over one class. Such a gain shows groups, though two of them overlap."""
+NO_GROUPS = 20.0
+"""Enough to rank a mixture that shows no groups below all that do."""
+SEPARATION, SILHOUETTE, BALANCE, FIT, EACH_GROUP = 4.5, 7.0, 1.5, 3.0, 0.25
 
 
 @dataclass(frozen=True)
@@ -52,11 +58,6 @@ class Groups:
         found[a, b] = found[b, a] = (2 * lines.mT @ steps / (spreads + 1e-300)).ravel()
         return found
 
-    def closest_pair(self) -> tuple[int, int]:
-        """The lower number first."""
-        a, b = divmod(int(self.separations().argmin()), len(self.sizes))
-        return min(a, b), max(a, b)
-
     def joined(self, a: int, b: int) -> "Groups":
         """Group b becomes part of a, and those after it move down."""
         sizes, means, covariances = self.sizes.copy(), self.means.copy(), self.covariances.copy()
@@ -84,7 +85,16 @@ def centre_silhouette(points: Points, centres: Array, labels: Array) -> float:
     return float(points.weights @ ((other - own) / (np.maximum(own, other) + 1e-9))) / points.size
 
 
-def merit(k: int, separation: float, silhouette: float, min_share: float, loss: float) -> float:
+def shows_groups(separation: float, gain: float, has_numbers: bool) -> bool:
+    """`gain` is over one class. Without numbers, one class has no correlations, so any trait gives a large gain."""
+    if not has_numbers:
+        return gain > 0 and separation >= MIN_DISCRETE_SEPARATION
+    return gain > 0 and (separation >= MIN_SEPARATION or gain >= CLEAR_GAIN)
+
+
+def merit(
+    k: int, separation: float, silhouette: float, min_share: float, loss: float, is_grouped: bool
+) -> float:
     """`separation` is that of the closest pair, and `loss` the penalized log-likelihood a row behind the best."""
     return float(
         SEPARATION * np.log(np.clip(separation, 1, CLEAR_SEPARATION) / CLEAR_SEPARATION)
@@ -92,4 +102,5 @@ def merit(k: int, separation: float, silhouette: float, min_share: float, loss: 
         + BALANCE * np.log(k * min_share)
         - FIT * min(loss / FULL_LOSS, 1)
         - EACH_GROUP * k
+        - (0 if is_grouped else NO_GROUPS)
     )

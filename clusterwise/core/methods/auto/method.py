@@ -1,6 +1,6 @@
 """The default method."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -9,61 +9,46 @@ from scipy.special import entr
 
 from clusterwise.core.distances.rows import EUCLIDEAN
 from clusterwise.core.indices.information import certainty
+from clusterwise.core.methods.auto import wording
 from clusterwise.core.methods.auto.completion import completed
 from clusterwise.core.methods.auto.cut import cut, cut_merit, kmeans_partitions, kmeans_rows
 from clusterwise.core.methods.auto.embedding import Embedding
 from clusterwise.core.methods.auto.rule import StudentRule
-from clusterwise.core.methods.auto.search import (
-    MAX_REACH,
-    MIN_REACH,
-    MIN_SHARE,
-    Proposal,
-    View,
-    search,
-    search_at,
-    views_of,
-)
+from clusterwise.core.methods.auto.search import MAX_REACH, MIN_REACH, Proposal, Search
 from clusterwise.core.methods.auto.student import COMMON, OWN, fit_classes
+from clusterwise.core.methods.auto.views import Sample, View, Views
 from clusterwise.core.methods.base import Fit, Fits, Method
 from clusterwise.core.numerics.blas import single_threaded_blas
 from clusterwise.core.numerics.progress import Progress
-from clusterwise.core.numerics.sampling import priority_sample, relative_weights
 from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.core.prepare.choices import Needs
 from clusterwise.core.rules import Rule
 from clusterwise.core.space import Space
 from clusterwise.errors import FitError, LimitError
-from clusterwise.types import Array, generator
+from clusterwise.types import generator
 
 MAX_SEARCHED_ROWS, MAX_FITTED_ROWS = 1500, 20_000
-MIN_SEPARATION = 2.75
-"""The halves of one normal cloud are 2.65 apart."""
-CLEAR_GAIN = 0.25
-"""Log-likelihood for each row, over one class. Such a gain shows groups, though two of them overlap."""
 _FINAL_STEPS = 20
-_SWEEPS = 6
+_NEGLIGIBLY_MISSING = 0.01
 
 
 class Auto(Method):
     """Finds the groups and their number, in variables of any types. Where there are none, it gives a stable cut."""
 
     method: Literal["auto"] = "auto"
-    min_share: float = Field(MIN_SHARE, ge=0, le=0.5)
-    """A choice among several k takes none whose smallest cluster is below this share."""
+    min_share: float = Field(0.02, ge=0, le=0.5)
+    """No class is smaller than this share."""
 
     title = "automatic mixture modelling"
     assumes = (
         "A cluster is one cloud with a single centre. It may be correlated, skewed or heavy-tailed, and differ "
-        "from the others in size and spread."
+        "from the others in size and spread. Categories and two-valued items are unrelated inside it."
     )
+    procedure = wording.PROCEDURE
     rule_type = StudentRule
     default_criterion = "merit"
     auto_ks = range(2, MAX_REACH + 1)
     compares_pairs = False
-
-    @property
-    def _is_open(self) -> bool:
-        return self.k == "auto" and not self.labels
 
     @property
     def distance_name(self) -> None:
@@ -76,30 +61,15 @@ class Auto(Method):
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
         """Left to choose, it gives only the ks up to two past its choice."""
         with single_threaded_blas():
-            rng = generator(seed)
-            sample = Sample.of(space, MAX_SEARCHED_ROWS, rng)
-            views, proposals = _search(sample, seed, rng)
+            found = Found.of(space, self.min_share, seed)
             progress(0.6)
-            best = _groups(proposals)
-            if self._is_open:
-                ks = [k for k in ks if k <= max(MIN_REACH, best.k + 2 if best else 0)]
-            if best:
-                for k in set(ks) - proposals.keys():
-                    proposals |= {} if self._is_open else search_at(views, k, seed)
-                ks = [k for k in ks if k in proposals or not self._is_open]
-            larger = None
-            if len(space) > MAX_SEARCHED_ROWS:
-                larger = Sample.of(space, MAX_FITTED_ROWS, rng).completed(views[-1].embedding, best, rng)
-
-            def fit(k: int) -> Fit:
-                if best and k in proposals:
-                    return _mixture_fit(space, proposals[k], larger, best)
-                return _cut_fit(space, views[-1], larger, generator(seed, k), k, best)
-
-            return dict(zip(ks, parallel_map(fit, ks), strict=True))
+            if self.k == "auto" and not self.labels:
+                last = max(MIN_REACH, found.best.k + 2 if found.best else 0)
+                ks = [k for k in ks if k <= last and (k in found.proposals or not found.best)]
+            return dict(zip(ks, parallel_map(found.fit, ks), strict=True))
 
     def refit(self, space: Space, k: int, rule: Rule, seed: int) -> Fit | FitError:
-        """In the same embedding. The known partition is one start, which fresh ones can beat; a cut starts afresh."""
+        """In the same embedding. The known partition is one start, which a fresh one can beat; a cut starts afresh."""
         assert isinstance(rule, StudentRule)
         rng, known = generator(seed), rule.predict_space(space).labels
         items = completed(space.items, space.weights, rule.embedding, known, 2, rng)
@@ -107,11 +77,10 @@ class Auto(Method):
         if rule.shapes == "cut":
             again = StudentRule.of(rule.embedding, cut(points, k, rng), "cut")
         else:
-            fresh = kmeans_partitions(
-                points.coordinates, kmeans_rows(points.coordinates, points.weights), k, 2, 1, rng
-            )
-            form = COMMON if rule.shapes == "common" else OWN
-            if not (classes := fit_classes(points, np.array([known, *fresh]), k, form, _FINAL_STEPS)):
+            x = np.vstack([points.coordinates, points.marks])
+            starts = np.array([known, *kmeans_partitions(x, kmeans_rows(x, points.weights), k, 2, 1, rng)])
+            classes = fit_classes(points, starts, k, COMMON if rule.shapes == "common" else OWN, _FINAL_STEPS)
+            if classes is None:
                 return FitError("A class emptied.")
             again = StudentRule.of(rule.embedding, classes)
         return Fit(again.predict_space(space).labels, again)
@@ -128,131 +97,82 @@ class Auto(Method):
 
 
 @dataclass(frozen=True)
-class Sample:
-    items: Array
-    weights: Array
-    """Summing to the number of independent rows that the items are worth."""
-    n_levels: tuple[int, ...]
+class Found:
+    """What the search of a space found, whichever ks are asked for."""
+
+    space: Space
+    search: Search
+    proposals: dict[int, Proposal]
+    best: Proposal | None
+    """None if no proposal shows groups."""
+    larger: Sample | None
+    """Where the search saw a sample: the rows on which the proposals are fitted again."""
 
     @classmethod
-    def of(cls, space: Space, size: int, rng: np.random.Generator) -> "Sample":
-        """Equal rows are separate evidence where few patterns are possible. Elsewhere they count as a weight does."""
-        chosen, weights = priority_sample(relative_weights(space.weights), size, rng)
-        items, capped = space.items[chosen], np.minimum(weights, 5 * np.median(weights))
-        log_patterns = sum(np.log(len(np.unique(column))) for column in items.T)
-        has_few_patterns = log_patterns < np.log(10 * len(items) ** 2)
-        worth = min(space.n_rows, size) if has_few_patterns else capped.sum() ** 2 / (capped**2).sum()
-        return cls(items, weights * (worth / weights.sum()), space.n_levels or (0,) * items.shape[1])
+    def of(cls, space: Space, min_share: float, seed: int) -> "Found":
+        """Cells drawn from one population blur any groups, so the search is repeated with draws from its classes."""
+        rng = generator(seed)
+        sample = Sample.of(space, MAX_SEARCHED_ROWS, rng)
+        plain = Embedding.of(sample.items, sample.weights, sample.n_levels)
+        unskewed, rule = plain.unskewed(sample.items, sample.weights), None
+        gaps = np.isnan(sample.items[:, plain.with_discrete().variables])
+        for _ in range(2 if gaps.sum() > _NEGLIGIBLY_MISSING * gaps.size else 1):
+            whole = sample.completed(unskewed, rule, rng)
+            search = Search(Views.of(plain, unskewed, whole, sample), min_share, seed)
+            proposals = search.run()
+            several = [found for found in proposals.values() if found.k > 1]
+            top = max(several, key=lambda found: found.merit, default=None)
+            if top is None or top.fit <= proposals[1].fit:
+                break
+            rule = top.rule
+        best, larger = top if top and top.shows_groups else None, None
+        if len(space) > MAX_SEARCHED_ROWS:
+            larger = Sample.of(space, MAX_FITTED_ROWS, rng).completed(
+                unskewed, best.rule if best else None, rng
+            )
+        return cls(space, search, proposals, best, larger)
 
-    def completed(self, embedding: Embedding, groups: Proposal | None, rng: np.random.Generator) -> "Sample":
-        """With each missing cell drawn from the row's own group, or from one population."""
-        classes = np.zeros(len(self.items), np.int64)
-        if groups and np.isnan(self.items).any():
-            rule = StudentRule.of(groups.view.embedding, groups.classes)
-            probabilities = rule.predict(self.items, EUCLIDEAN).probabilities
-            assert probabilities is not None
-            classes = (probabilities.cumsum(axis=1)[:, :-1] < rng.random((len(classes), 1))).sum(axis=1)
-        return replace(self, items=completed(self.items, self.weights, embedding, classes, _SWEEPS, rng))
+    def fit(self, k: int) -> Fit:
+        proposal = (self.proposals.get(k) or self.search.at(k)) if self.best or k == 1 else None
+        return self._mixture(proposal) if proposal else self._cut(k)
 
+    def _mixture(self, found: Proposal) -> Fit:
+        rule, weights = found.rule, self.space.weights
+        if larger := self.larger:
+            labels = rule.predict(larger.items, EUCLIDEAN).labels
+            points = View.of(rule.embedding, larger.items, larger.weights).points
+            if classes := fit_classes(points, labels[None], found.k, found.classes.form, _FINAL_STEPS):
+                rule = StudentRule.of(rule.embedding, classes)
+        prediction = rule.predict_space(self.space)
+        assert prediction.probabilities is not None
+        entropy = float(weights @ entr(prediction.probabilities).sum(axis=1))
+        indices = certainty(prediction.probabilities, prediction.labels, weights, entropy)
+        indices |= {"merit": found.merit, "min_separation": found.separation}
+        rationale = wording.for_mixture(rule, found.separation, self.best.k if self.best else 1)
+        return Fit(prediction.labels, rule, indices | self._sampling, None, self._decisions, rationale)
 
-def _search(sample: Sample, seed: int, rng: np.random.Generator) -> tuple[list[View], dict[int, Proposal]]:
-    """Cells drawn from one population blur the groups, so the search is repeated with draws from those it found."""
-    plain = Embedding.of(sample.items, sample.weights, sample.n_levels)
-    unskewed, groups = plain.unskewed(sample.items, sample.weights), None
-    for _ in range(2 if np.isnan(sample.items).mean() > 0.01 else 1):
-        views = views_of(plain, unskewed, sample.completed(unskewed, groups, rng).items, sample.weights)
-        proposals = search(views, seed)
-        if not (groups := _best(proposals)):
-            break
-    return views, proposals
-
-
-def _best(proposals: dict[int, Proposal]) -> Proposal | None:
-    """None unless it fits better than one class does."""
-    sizeable = [found for found in proposals.values() if found.k > 1 and found.is_sizeable]
-    best = max(sizeable, key=lambda found: found.merit, default=None)
-    return best if best and 1 in proposals and best.fit > proposals[1].fit else None
-
-
-def _groups(proposals: dict[int, Proposal]) -> Proposal | None:
-    best = _best(proposals)
-    if best and (best.separation >= MIN_SEPARATION or best.fit - proposals[1].fit >= CLEAR_GAIN):
-        return best
-    return None
-
-
-def _mixture_fit(space: Space, found: Proposal, larger: Sample | None, best: Proposal) -> Fit:
-    embedding, classes = found.view.embedding, found.classes
-    if larger:
-        labels = StudentRule.of(embedding, classes).predict(larger.items, EUCLIDEAN).labels
-        points = View.of(embedding, larger.items, larger.weights).points
-        classes = fit_classes(points, labels[None], found.k, classes.form, _FINAL_STEPS) or classes
-    rule = StudentRule.of(embedding, classes)
-    prediction = rule.predict_space(space)
-    assert prediction.probabilities is not None
-    entropy = float(space.weights @ entr(prediction.probabilities).sum(axis=1))
-    indices = certainty(prediction.probabilities, prediction.labels, space.weights, entropy)
-    # A class that is too small to be chosen here must not win once it is counted on all rows.
-    rank = found.merit if found.is_sizeable else min(found.merit, best.merit - 1)
-    indices |= {"merit": rank, "min_separation": found.separation}
-    if found.k == 1:
-        rationale = "All rows are in one cluster, as asked."
-    else:
-        shapes = "one shape" if rule.shapes == "common" else "shapes of their own"
-        why = (
-            "Of the partitions compared, it best combines fit, separation and balance"
-            if found is best
-            else f"It is the best with that many; left to choose, the method takes {best.k}"
+    def _cut(self, k: int) -> Fit:
+        view, rng = self.search.views.numeric, generator(self.search.seed, k)
+        classes = cut(view.points, k, rng)
+        # Beside mixtures, a cut only stands in for a k that has none.
+        indices = {} if self.best else {"merit": cut_merit(view.points, classes, rng)}
+        if larger := self.larger:
+            classes = cut(View.of(view.embedding, larger.items, larger.weights).points, k, rng, classes.means)
+        rule = StudentRule.of(view.embedding, classes, "cut")
+        labels, rationale = (
+            rule.predict_space(self.space).labels,
+            wording.for_cut(rule, self.best is not None),
         )
-        rationale = (
-            f"This is a mixture of {found.k} heavy-tailed (t) classes with {shapes}{_on(embedding)}. {why}. "
-            f"Its closest two classes are {found.separation:.1f} SDs apart."
-        )
-    return _fit(space, prediction.labels, rule, indices, rationale, larger)
+        return Fit(labels, rule, indices | self._sampling, None, self._decisions, rationale)
 
+    @property
+    def _sampling(self) -> dict[str, float]:
+        return {"sample_size": MAX_SEARCHED_ROWS} if self.larger else {}
 
-def _cut_fit(
-    space: Space, view: View, larger: Sample | None, rng: np.random.Generator, k: int, best: Proposal | None
-) -> Fit:
-    classes = cut(view.points, k, rng)
-    # Beside mixtures, a cut only stands in for a k that has none.
-    indices = {} if best else {"merit": cut_merit(view.points, classes, rng)}
-    if larger:
-        classes = cut(View.of(view.embedding, larger.items, larger.weights).points, k, rng, classes.means)
-    rule = StudentRule.of(view.embedding, classes, "cut")
-    why = (
-        f"No mixture of {k} classes could be fitted"
-        if best
-        else "No mixture of separate classes fits better than one"
-    )
-    rationale = (
-        f"{why}, so this is a cut, not a set of groups: {k} compact parts by k-means{_on(view.embedding)}."
-    )
-    return _fit(space, rule.predict_space(space).labels, rule, indices, rationale, larger)
-
-
-def _on(embedding: Embedding) -> str:
-    where = f", on the first {len(embedding.axes)} principal components" if embedding.axes else ""
-    count = embedding.n_unskewed
-    return where + (
-        f", with the skew of {count} variable{'s' if count > 1 else ''} taken out" if count else ""
-    )
-
-
-def _fit(
-    space: Space,
-    labels: Array,
-    rule: StudentRule,
-    indices: dict[str, float],
-    rationale: str,
-    larger: Sample | None,
-) -> Fit:
-    decisions = []
-    if larger:
-        fitted = "all" if len(larger.items) == len(space) else f"{len(larger.items):,}"
-        decisions.append(
-            f"Searched a sample of {MAX_SEARCHED_ROWS:,} distinct rows, fitted the choice on {fitted}, and "
-            "assigned every row."
-        )
-        indices |= {"sample_size": MAX_SEARCHED_ROWS}
-    return Fit(labels, rule, indices, decisions=tuple(decisions), rationale=rationale)
+    @property
+    def _decisions(self) -> tuple[str, ...]:
+        if self.larger is None:
+            return ()
+        fitted = "all" if len(self.larger.items) == len(self.space) else f"{len(self.larger.items):,}"
+        searched = f"Searched a sample of {MAX_SEARCHED_ROWS:,} distinct rows"
+        return (f"{searched}, fitted the choice on {fitted}, and assigned every row.",)

@@ -19,7 +19,7 @@ _CELLS_AT_ONCE = 40_000
 
 
 class StudentRule(Rule):
-    """A row joins its likeliest class, of t distributions over its embedding.
+    """A row joins its likeliest class, of t distributions over its embedding and probabilities of categories.
 
     A row with missing cells is placed by the others, under normal classes with the same centres and scales. The
     distance is the Mahalanobis distance, and counts what the embedding clipped or projected away.
@@ -32,6 +32,8 @@ class StudentRule(Rule):
     shares: list[Probability] = Field(min_length=1)
     means: list[list[float]]
     scales: list[list[list[float]]]
+    probabilities: list[list[Probability]]
+    """For each class, over the categories of the embedding's discrete variables."""
 
     @classmethod
     def of(cls, embedding: Embedding, classes: Classes, shapes: Shapes | None = None) -> "StudentRule":
@@ -41,6 +43,7 @@ class StudentRule(Rule):
             shares=(classes.shares / classes.shares.sum()).tolist(),
             means=classes.means.tolist(),
             scales=classes.scales.tolist(),
+            probabilities=classes.probabilities.tolist(),
         )
 
     @model_validator(mode="after")
@@ -49,6 +52,8 @@ class StudentRule(Rule):
         k, d = self.k, len(self.embedding.floors)
         if means.shape != (k, d) or scales.shape != (k, d, d):
             raise ValueError("each class needs a mean and a scale matrix over the embedding's dimensions")
+        if np.shape(self.probabilities) != (k, self.embedding.offsets[-1]):
+            raise ValueError("each class needs a probability for each category")
         if not (np.linalg.eigvalsh(scales) > 0).all():
             raise ValueError("each scale matrix must be positive definite")
         return self
@@ -59,7 +64,8 @@ class StudentRule(Rule):
 
     @cached_property
     def _arrays(self) -> tuple[Array, Array, Array]:
-        return np.array(self.shares), np.array(self.means), np.array(self.scales)
+        scales = np.array(self.scales) if self.embedding.columns else np.empty((self.k, 0, 0))
+        return np.array(self.shares), np.array(self.means), scales
 
     @cached_property
     def _normal(self) -> MixtureRule:
@@ -68,11 +74,11 @@ class StudentRule(Rule):
         width = basis.shape[1]
         others = self.embedding.residual * (np.eye(width) - basis.T @ basis)
         return MixtureRule(
-            n_levels=(0,) * width,
+            n_levels=(0,) * width + self.embedding.discrete_levels,
             shares=self.shares,
             means=(means @ basis).tolist(),
             covariances=(basis.T @ scales @ basis + others).tolist(),
-            probabilities=[[]] * self.k,
+            probabilities=self.probabilities,
         )
 
     def suits(self, n_levels: tuple[int, ...]) -> bool:
@@ -84,28 +90,39 @@ class StudentRule(Rule):
 
         def place(rows: slice) -> None:
             scores = self.embedding.scores(items[rows])
-            probabilities[rows], squares = self._whole(np.nan_to_num(scores))
-            if len(gaps := np.flatnonzero(np.isnan(scores.sum(axis=1)))):
-                found = self._normal.predict(scores[gaps], distance)
+            probabilities[rows], squares = self._whole(
+                np.nan_to_num(scores), self.embedding.marks(items[rows])
+            )
+            if len(gaps := np.flatnonzero(np.isnan(items[rows].sum(axis=1)))):
+                cells = np.hstack([scores[gaps], self.embedding.codes(items[rows][gaps])])
+                found = self._normal.predict(cells, distance)
                 probabilities[rows][gaps], squares[gaps] = found.probabilities, found.distances**2
             labels[rows] = probabilities[rows].argmax(axis=1)
             distances[rows] = np.sqrt(squares + self.embedding.overshoot(items[rows]))
 
-        parallel_map(place, spans(len(items), 1 + _CELLS_AT_ONCE // len(self.embedding.columns)))
+        parallel_map(place, spans(len(items), 1 + _CELLS_AT_ONCE // items.shape[1]))
         return Prediction(labels, distances, probabilities)
 
-    def _whole(self, scores: Array) -> tuple[Array, Array]:
+    def _whole(self, scores: Array, marks: Array) -> tuple[Array, Array]:
         """(n, k) probabilities, and (n,) squared distances from the likeliest class."""
         points, shape = self.embedding.project(scores), (self.k, len(scores))
         squares, densities = np.empty(shape, np.float32), np.empty(shape)
         class_densities(points, self.embedding.floors, *self._arrays, squares, densities)
-        own = np.take_along_axis(squares, densities.argmax(axis=0)[None], axis=0)[0].astype(np.float64)
+        if len(marks):  # as in MixtureRule, a category adds 2 ln(the commonest one's probability / its own)
+            logs = np.log(self.probabilities)
+            own, modes = logs @ marks, np.maximum.reduceat(logs, self.embedding.offsets[:-1], axis=1)
+            densities *= np.exp(own - own.max(axis=0))
+            squares += 2 * (modes.sum(axis=1, keepdims=True) - own)
+        nearest = np.take_along_axis(squares, densities.argmax(axis=0)[None], axis=0)[0].astype(np.float64)
         if self.embedding.axes:
             lost = np.einsum("ij,ij->i", scores, scores) - np.einsum("ji,ji->i", points, points)
-            own += lost / self.embedding.residual
-        return (densities / densities.sum(axis=0)).T, own.clip(0)
+            nearest += lost / self.embedding.residual
+        return (densities / densities.sum(axis=0)).T, nearest.clip(0)
 
     def renumbered(self, new_number: Array) -> Self:
         order = np.argsort(new_number)
-        parts = {name: [getattr(self, name)[c] for c in order] for name in ("shares", "means", "scales")}
+        parts = {
+            name: [getattr(self, name)[c] for c in order]
+            for name in ("shares", "means", "scales", "probabilities")
+        }
         return type(self)(embedding=self.embedding, shapes=self.shapes, **parts)

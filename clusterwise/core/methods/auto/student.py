@@ -1,8 +1,9 @@
-"""EM for a mixture of t distributions whose scale matrices are shrunk towards a common one.
+"""EM for a mixture of t distributions whose scale matrices are shrunk towards a common one, beside categories.
 
 The t is Peel and McLachlan's (2000), and the shrinkage is that of Friedman's (1989) regularized discriminant
-analysis. Heavy tails keep skew and wild rows from claiming classes of their own. Its steps raise no likelihood
-exactly, so it cannot use the accelerated search of `latent`; from a partition it settles in a few dozen steps.
+analysis. Heavy tails keep skew and wild rows from claiming classes of their own. Categories are independent
+inside a class, as in latent class analysis. With the shrinkage a step need not raise any one objective, so this cannot
+use the accelerated search of `latent`; from a partition it settles in a few dozen steps.
 
 Points are float32 and (d, n), so that every inner loop runs along the rows in vector lanes.
 """
@@ -14,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clusterwise.core.latent.covariance import invert
+from clusterwise.core.numerics.exp_log import exp_of_negative
 from clusterwise.core.numerics.kernels import kernel, subroutine
 from clusterwise.types import Array
 
@@ -21,7 +23,8 @@ _MIN_DEGREES = 6
 _SCREENING_STEPS = 4
 _SETTLED = 1e-3
 """The mean change in a row's posteriors at which EM stops."""
-_VOLUME_PRIOR = 3.0
+_VOLUME_PRIOR, _CATEGORY_PRIOR = 3.0, 1.0
+"""In rows: how much of the whole sample each class's volume, and its categories' probabilities, take in."""
 _POINTS, _CLASSES = "f4[:, ::1]", "f8[::1], f8[:, ::1], f8[:, :, ::1]"
 
 
@@ -44,6 +47,10 @@ class Points:
     """(n,) float32, summing to the sample size that they are worth."""
     floors: Array
     """(d,) the variance that rounding hides, which every class gets: none can then sit on a scale point."""
+    marks: Array
+    """(C, n) float32: 1 for each category that a row holds."""
+    offsets: Array
+    """(variables + 1,) where each variable's categories start among those."""
 
     @property
     def size(self) -> float:
@@ -56,6 +63,8 @@ class Classes:
     shares: Array
     means: Array
     scales: Array
+    probabilities: Array
+    """(k, C)."""
     posteriors: Array
     """(k, n)."""
     log_likelihood: float
@@ -64,26 +73,30 @@ class Classes:
     def labels(self) -> Array:
         return self.posteriors.argmax(axis=0)
 
-    def n_parameters(self, size: float) -> float:
+    def n_parameters(self, points: Points) -> float:
         """A shrunk shape counts for the part of it that is the class's own."""
         k, d = self.means.shape
-        shape = (d * (d + 1) / 2 if self.form.correlated else d) - 1
-        own = self.shares * size / (self.shares * size + self.form.pooling * d)
-        return float(k * (d + 2) - 1 + shape * (1 + own.mean() * (k - 1)))
+        count = k - 1 + k * (len(points.marks) - len(points.offsets) + 1)
+        if not d:
+            return count
+        shape, sizes = (d * (d + 1) / 2 if self.form.correlated else d) - 1, self.shares * points.size
+        own = (sizes / (sizes + self.form.pooling * d)).mean()
+        return float(count + k * (d + 1) + shape * (1 + own * (k - 1)))
 
 
 def fit_classes(points: Points, starts: Array, k: int, form: Form, steps: int) -> Classes | None:
     """The best of some (starts, n) partitions, after EM. None if a class empties."""
     d, n = points.coordinates.shape
     shares, means, scales = np.empty(k), np.empty((k, d)), np.empty((k, d, d))
-    posteriors, pooling = np.empty((k, n), np.float32), form.pooling * d
-    data = points.coordinates, points.weights, points.floors, np.ascontiguousarray(starts, np.int64)
-    height = _run_em(*data, form.correlated, pooling, steps, shares, means, scales, posteriors)
+    probabilities, posteriors = np.empty((k, len(points.marks))), np.empty((k, n), np.float32)
+    data = points.coordinates, points.weights, points.floors, points.marks, points.offsets
+    search = np.ascontiguousarray(starts, np.int64), form.correlated, form.pooling * max(d, 1), steps
+    height = _run_em(*data, *search, shares, means, scales, probabilities, posteriors)
     if not np.isfinite(height):
         return None
     degrees = degrees_of_freedom(d)
     constant = lgamma((degrees + d) / 2) - lgamma(degrees / 2) - d / 2 * log(degrees * pi)
-    return Classes(form, shares, means, scales, posteriors, height + points.size * constant)
+    return Classes(form, shares, means, scales, probabilities, posteriors, height + points.size * constant)
 
 
 def degrees_of_freedom(d: int) -> int:
@@ -186,11 +199,52 @@ def class_densities(
     _densities(x, floors, shares, means, scales, squares, densities)
 
 
-@kernel(f"f8({_POINTS}, f4[::1], f8[::1], i8[:, ::1], b1, f8, i8, {_CLASSES}, f4[:, ::1])", vector_math=True)
+@subroutine(vector_math=True)
+def _category_shares(marks: Array, offsets: Array, weights: Array, prior: Array, shares: Array) -> None:
+    """Each category's weighted count plus its `prior` one, as a share of its variable's."""
+    for variable in range(len(offsets) - 1):
+        answered = 0.0
+        for m in range(offsets[variable], offsets[variable + 1]):
+            count = np.float32(0)
+            for i in range(len(weights)):
+                count += weights[i] * marks[m, i]
+            shares[m] = count + _CATEGORY_PRIOR * prior[m]
+            answered += shares[m]
+        for m in range(offsets[variable], offsets[variable + 1]):
+            shares[m] /= answered
+
+
+@subroutine(vector_math=True)
+def _times_categories(marks: Array, probabilities: Array, weights: Array, densities: Array) -> float:
+    """Multiply in each row's probability, over its highest in any class. Gives Σ w ln of those highest."""
+    k, n = densities.shape
+    logs, highest = np.zeros((k, n), np.float32), np.full(n, -np.inf, np.float32)
+    for c in range(k):
+        for m in range(len(marks)):
+            factor = np.float32(np.log(probabilities[c, m]))
+            for i in range(n):
+                logs[c, i] += factor * marks[m, i]
+        for i in range(n):
+            highest[i] = logs[c, i] if logs[c, i] > highest[i] else highest[i]
+    for c in range(k):
+        for i in range(n):
+            densities[c, i] *= exp_of_negative(np.float64(logs[c, i] - highest[i]))
+    total = 0.0
+    for i in range(n):
+        total += np.float64(weights[i]) * highest[i]
+    return total
+
+
+@kernel(
+    f"f8({_POINTS}, f4[::1], f8[::1], {_POINTS}, i8[::1], i8[:, ::1], b1, f8, i8, {_CLASSES}, f8[:, ::1], f4[:, ::1])",
+    vector_math=True,
+)
 def _run_em(
     x: Array,
     weights: Array,
     floors: Array,
+    marks: Array,
+    offsets: Array,
     starts: Array,
     correlated: bool,
     pooling: float,
@@ -198,6 +252,7 @@ def _run_em(
     shares: Array,
     means: Array,
     scales: Array,
+    probabilities: Array,
     posteriors: Array,
 ) -> float:
     """A few steps from each start, then up to `steps` from the best. Gives its log-likelihood less a constant."""
@@ -208,10 +263,12 @@ def _run_em(
     sizes, volumes = np.empty(k), np.empty(k)
     for i in range(n):
         size += weights[i]
-    best, highest, height = 0, -np.inf, -np.inf
+    overall = np.empty(len(marks))
+    _category_shares(marks, offsets, weights, np.ones(len(marks)), overall)
+    best, highest, height, emptied = 0, -np.inf, -np.inf, False
     for run in range(0 if len(starts) > 1 else 1, len(starts) + 1):
         is_last = run == len(starts)
-        labels, height = starts[best if is_last else run], 0.0
+        labels, height, emptied = starts[best if is_last else run], 0.0, False
         for c in range(k):
             volumes[c] = 1.0
             for i in range(n):
@@ -220,18 +277,22 @@ def _run_em(
             for c in range(k):
                 members = np.float32(0)
                 for i in range(n):
-                    members += weights[i] * posteriors[c, i]
-                    pulls[i] = weights[i] * posteriors[c, i] / (degrees + squares[c, i])
-                if not members > 0.5:
-                    height = -np.inf
+                    pulls[i] = weights[i] * posteriors[c, i]
+                    members += pulls[i]
+                _category_shares(marks, offsets, pulls, overall, probabilities[c])
+                for i in range(n):
+                    pulls[i] /= degrees + squares[c, i]
+                emptied |= not members > 0.5
                 sizes[c], shares[c] = members, members / size
                 _scatter(x, pulls, correlated, means[c], scales[c], centred)
                 for j in range(d):
                     scales[c, j, j] += floors[j]
-            if height < 0:
+            if emptied:
                 break
             _shrink(scales, sizes, volumes, pooling)
             _densities(x, floors, shares, means, scales, squares, densities)
+            if len(marks):
+                height = _times_categories(marks, probabilities, weights, densities)
             for i in range(n):
                 totals[i] = 1e-300
             for c in range(k):
@@ -245,8 +306,8 @@ def _run_em(
                     posteriors[c, i] = posterior
             if step > 2 and change < _SETTLED * size:
                 break
-        for i in range(n if height == 0 else 0):
+        for i in range(n):
             height += weights[i] * np.log(totals[i])
-        if height > highest:
+        if height > highest and not emptied:
             best, highest = run, height
-    return height
+    return -np.inf if emptied else height
