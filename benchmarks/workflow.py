@@ -27,6 +27,11 @@ VASSTRA = {
     "states": {"method": "lpa", "min_share": 0},
     "trajectories": {"dissimilarity": "hamming", "method": "pam", "min_share": 0},
 }
+BARE_MCLUST = """
+suppressMessages(library(mclust))
+run <- timed(function() Mclust(x, verbose = FALSE))
+answer(seconds = run$seconds, k = run$value$G)
+"""
 VASSTRA_IN_R = """
 suppressMessages({library(mclust); library(stringdist); library(cluster)})
 run <- timed(function() {
@@ -90,6 +95,24 @@ def profile_jobs(api: Any, settings: Settings) -> Iterator[Measurement]:
             )
 
 
+def default_jobs(api: Any, settings: Settings) -> Iterator[Measurement]:
+    for n, target in zip(settings.sizes(1000, 20_000), (10, 30), strict=False):
+        values = rows("continuous", n, settings.rng(5, n))
+        peer, dataset = run_r(BARE_MCLUST, x=values), api.upload(frame(values))
+        seconds, (_, result) = timed(lambda dataset=dataset: over_http(api, dataset, {"kind": "states"}), 7)
+        quality = f"k = {result['states']['k']} against {peer['k']}, of 4"
+        yield Measurement(
+            "default job, with evidence",
+            f"{n:,} × 8",
+            seconds,
+            "HTTP",
+            "Mclust(x)",
+            peer["seconds"],
+            target,
+            quality,
+        )
+
+
 def workflows(api: Any, settings: Settings) -> Iterator[Measurement]:
     for n in settings.sizes(1000, 10_000):
         values = rows("continuous", n, rng := settings.rng(3, n))
@@ -111,7 +134,7 @@ def workflows(api: Any, settings: Settings) -> Iterator[Measurement]:
 
 def upload_to_report(method: str, kind: str, n: int, settings: Settings) -> tuple[float, float]:
     """Seconds, and the peak memory of the largest process, on a server that has run one small job."""
-    spec = {"kind": "states", "states": {"method": method, "min_share": 0}}
+    spec = {"kind": "states", "states": {"method": method}}
 
     def whole(content: str) -> None:
         job, _ = over_http(api, api.upload(content), spec)
@@ -130,6 +153,8 @@ def upload_to_report(method: str, kind: str, n: int, settings: Settings) -> tupl
 def growth(settings: Settings) -> Iterator[Measurement]:
     n = settings.sizes(20_000, large=1_000_000)[-1]
     for method, kind in (
+        ("auto", "continuous"),
+        ("auto", "incomplete"),
         ("lpa", "continuous"),
         ("lpa", "incomplete"),
         ("lca", "Likert"),
@@ -145,13 +170,14 @@ def growth(settings: Settings) -> Iterator[Measurement]:
             "12 × a tenth of the rows",
             12 * tenth,
             1,
-            as_good=peak < 2048,
+            as_good=peak < 2048 and seconds < 30,
             peak_mb=peak,
         )
 
 
 def run(settings: Settings) -> Iterator[Measurement]:
     with serving() as (_, api):
+        yield from default_jobs(api, settings)
         yield from profile_jobs(api, settings)
         yield from workflows(api, settings)
     yield from growth(settings)

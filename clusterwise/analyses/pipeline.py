@@ -143,7 +143,7 @@ def analyze_stages(
             result.variables or problem.variables,
         )
         result.decisions += problem.decisions() + clustering.decisions + output.decisions
-        result.warnings += problem.warnings() + clustering.warnings
+        result.warnings += problem.warnings() + clustering.warnings + output.warnings
         tables[MEMBER_TABLES[stage]] = source.with_given_rows(output.members.with_columns(assessment.columns))
         tables |= output.tables | assessment.tables
         if clustering.fit.merges is not None:

@@ -230,7 +230,7 @@ def _density(along: Array, at: float) -> float:
     return np.float64(total) + 0.5
 
 
-@subroutine(vector_math=True)
+@subroutine()  # reordered, its last bit would differ between a fresh compile and the cache
 def _depth(along: Array, labels: Array, a: int, b: int) -> float:
     """How far the density of groups a and b, centred at 0 and 1 on a line, sags between them, in SEs.
 

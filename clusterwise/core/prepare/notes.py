@@ -14,8 +14,7 @@ from clusterwise.core.prepare.sample import grouping_column
 from clusterwise.table.table import Table
 
 NEAR_DUPLICATE = 0.95
-ROWS_PER_VARIABLE = 70  # the usual advice for market segmentation
-MIN_ROWS_PER_VARIABLE = 10
+MIN_ROWS_PER_VARIABLE = 5
 
 
 def role_decisions(data: DataOptions) -> list[str]:
@@ -152,11 +151,10 @@ def _standardizing(data: DataOptions, needs: Needs) -> str:
 def data_warnings(prepared: Prepared) -> list[str]:
     n, d = prepared.values.shape
     warnings = reliability_warnings(scale_reliabilities(prepared)) + _near_duplicates(prepared)
-    if n < ROWS_PER_VARIABLE * d:
-        verdict = "too small" if n < MIN_ROWS_PER_VARIABLE * d else "small"
+    if n < MIN_ROWS_PER_VARIABLE * d:
         warnings.append(
-            f"A sample of {counted(n, 'row')} is {verdict} for {counted(d, 'variable')}: segmentation studies advise "
-            f"{ROWS_PER_VARIABLE} rows for each variable. Unless groups are far apart, use fewer variables."
+            f"A sample of {counted(n, 'row')} is too small for {counted(d, 'variable')}, unless groups are far "
+            "apart. Use fewer variables, or combine items into scales."
         )
     dropped = prepared.sample.rows.counts().get("missing values", 0)
     if dropped > 0.1 * (n + dropped):

@@ -1,6 +1,6 @@
 """The one shape that both stages have, once fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -36,3 +36,4 @@ class StageOutput:
     tables: dict[str, pl.DataFrame]
     model: ScoringModel
     decisions: list[str]
+    warnings: list[str] = field(default_factory=list)

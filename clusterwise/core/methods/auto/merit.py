@@ -1,8 +1,8 @@
 """How much a partition looks like groups.
 
 Likelihood alone takes too many classes from real data, where no group is quite normal, and gaps alone take too
-few. The weights below come from a conditional logit on some 250 simulated and public data sets with known groups,
-and are rounded: halving or doubling any one changes the mean adjusted Rand index there by about 0.01.
+few. The weights below come from a conditional logit on about 280 simulated and public data sets with known groups,
+and were then rounded and tried by hand. A third more or less of any one moves the mean accuracy there by under 0.02.
 """
 
 from dataclasses import dataclass

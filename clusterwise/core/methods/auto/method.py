@@ -149,7 +149,9 @@ class Found:
         indices = certainty(prediction.probabilities, prediction.labels, weights, entropy)
         indices |= {"merit": found.merit, "min_separation": found.separation}
         rationale = wording.for_mixture(rule, found.separation, self.best.k if self.best else 1)
-        return Fit(prediction.labels, rule, indices | self._sampling, None, self._decisions, rationale)
+        return Fit(
+            prediction.labels, rule, indices | self._sampling, decisions=self._decisions, rationale=rationale
+        )
 
     def _cut(self, k: int) -> Fit:
         view, rng = self.search.views.numeric, generator(self.search.seed, k)
@@ -163,7 +165,7 @@ class Found:
             rule.predict_space(self.space).labels,
             wording.for_cut(rule, self.best is not None),
         )
-        return Fit(labels, rule, indices | self._sampling, None, self._decisions, rationale)
+        return Fit(labels, rule, indices | self._sampling, decisions=self._decisions, rationale=rationale)
 
     @property
     def _sampling(self) -> dict[str, float]:
