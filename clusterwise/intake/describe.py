@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from clusterwise.core.numerics.threads import thread_count
@@ -15,7 +16,7 @@ from clusterwise.intake.levels import Levels
 from clusterwise.intake.options import Declared
 from clusterwise.intake.questionnaire import Questionnaire
 from clusterwise.intake.summary import Evidence, Summary, ordinary_codes, summarise
-from clusterwise.intake.suspects import MIN_ANSWERS, codes_apart, zeros_for_not_asked
+from clusterwise.intake.suspects import MIN_ANSWERS, codes_apart, given_all_together
 from clusterwise.table.cells import DecimalMark, key
 from clusterwise.table.questions import TICKS, Question
 from clusterwise.table.table import Column, Purpose, Reading, Role
@@ -23,6 +24,7 @@ from clusterwise.table.table import Column, Purpose, Reading, Role
 _QUALTRICS_UNANSWERED = "-99"
 _MAX_LEVELS = 1000
 _PARALLEL_ROWS = 20_000
+_BLOCK_ROWS = 3000
 
 
 @dataclass
@@ -73,11 +75,30 @@ class _Describer:
         self.marks = {mark for contents in every for mark in contents.marks_shown}
         self.orders = {order for contents in every for order in contents.orders_shown or ()}
         set_aside = roles.find_metadata(cells.columns) | self.purposes.keys()
-        self.form = Questionnaire(cells, declared, self.contents, self.bare, set_aside)
+        self.form = Questionnaire(cells, declared, self.contents, self.bare, set_aside, self._may_be_items())
+        self.purposes = {
+            name: purpose for name, purpose in self.purposes.items() if not self.form.question_of(name)
+        }
         if self.form.weight:
             self.purposes[self.form.weight] = "weight"
         self.derived = {c.name: c for question in self.form.questions for c in question.derived(cells)}
-        self.unasked = {name for question in self.form.questions for name in self._zero_coded(question)}
+        self.block_codes = {
+            name: codes
+            for question in self.form.questions
+            for name, codes in self._codes_of_blocks(question).items()
+        }
+
+    def _may_be_items(self) -> set[str]:
+        """With one row for each person, a column called `time` or `day` may be an item like its neighbours."""
+        name = next((name for name, purpose in self.purposes.items() if purpose == "id"), None)
+        named = {
+            name for name in self.series if roles.names_a_time(name) and name != self.declared.table.time
+        }
+        return (
+            set()
+            if not named or (name and name in self.series and self.series[name].is_duplicated().any())
+            else named
+        )
 
     def run(self) -> Description:
         description = Description([], self.form.questions)
@@ -121,14 +142,19 @@ class _Describer:
             return replace(tally(self.series[name]), has_more_words=True)
         return survey(self.series[name], self.bare[name], self.declared.dots_may_group)
 
-    def _zero_coded(self, question: Question) -> list[str]:
+    def _codes_of_blocks(self, question: Question) -> dict[str, list[float]]:
+        """A number just off a scale's end, such as 0, that stands for a block that was not asked."""
         answers = self.form.shared_answers(question.columns[0]) if question.kind == "battery" else None
-        if not answers or not answers.is_numeric or answers.points[0] < 5 or answers.n_points < 3:
-            return []
-        some = self.cells.select(question.columns).gather_every(self.cells.height // _PARALLEL_ROWS + 1)
-        return zeros_for_not_asked(
-            {cells.name: cells.cast(pl.Float64, strict=False).to_numpy() for cells in some}
-        )
+        if not answers or not answers.is_numeric or len(answers.points) < 3:
+            return {}
+        ends = [end for end in (min(answers.points), max(answers.points)) if end <= 0 or end >= 6]
+        if not ends:
+            return {}
+        some = self.cells.select(question.columns).gather_every(self.cells.height // _BLOCK_ROWS + 1)
+        items = some.cast(pl.Float64, strict=False).to_numpy()
+        items = np.where(np.isin(items, list(answers.points)), items, np.nan)
+        found = {end: given_all_together(items, end) for end in ends}
+        return {name: [end for end in ends if found[end][at]] for at, name in enumerate(question.columns)}
 
     def _describe(self, name: str) -> list[Summary]:
         """The column, and those that the choices in its cells make."""
@@ -204,7 +230,7 @@ class _Describer:
         )
         if answers and answers.is_numeric and self.form.question_of(name):
             codes = codes_apart(answers.numbers, answers.numbers.total() >= MIN_ANSWERS)
-            evidence.codes_of_question = codes + [0.0] * (name in self.unasked)
+            evidence.codes_of_question = codes + self.block_codes.get(name, [])
         return evidence
 
     def _is_unanswered_by_default(self, name: str) -> bool:

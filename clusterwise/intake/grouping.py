@@ -1,6 +1,6 @@
 """Finds the questions among the columns: by their answers and their places first, and by their names second."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
@@ -39,8 +39,8 @@ class Grouping:
     answers: Mapping[str, Answers]
     boxes: Mapping[str, Box]
     stems: Mapping[str, str]
-    descriptors: Collection[str]
-    """The columns that are named like one."""
+    unlikely: Collection[str]
+    """The columns whose names are those of descriptors or metadata."""
     taken: set[str] = field(default_factory=set)
 
     def groups(self) -> list[Group]:
@@ -70,7 +70,7 @@ class Grouping:
                 items = [name for name in items if name not in boxes]
             if len(items) >= MIN_ITEMS and self._is_ranking(items):
                 yield Group(items, "ranking", stem)
-            elif not all(name in self.descriptors for name in items) or not self.pooled(items).is_numeric:
+            elif not all(name in self.unlikely for name in items) or not self.pooled(items).is_numeric:
                 for part in self._by_scale(items):
                     if self._is_battery(part, is_named=True) and not self._is_part_of_a_run(part):
                         yield Group(
@@ -141,7 +141,7 @@ class Grouping:
     def _runs_of_boxes(self) -> Iterator[Group]:
         for run in self._runs(lambda name: name in self.boxes and self.boxes[name].ticked is not None):
             for _, alike in groupby(run, lambda name: (self.boxes[name].unticked or "")[:3]):
-                names = self._without_descriptors(list(alike))
+                names = self._without_neighbours(list(alike))
                 boxes = {name: self.boxes[name] for name in names}
                 if len(names) >= MIN_ITEMS and not self._are_flags(names) and are_boxes(boxes, self.cells):
                     yield Group(names, "multiple")
@@ -156,7 +156,7 @@ class Grouping:
                 else:
                     parts.append([name])
                     pooled = self.answers[name]
-            for part in map(self._without_descriptors, parts):
+            for part in map(self._without_neighbours, parts):
                 if len(part) >= MIN_ITEMS and self._is_ranking(part):
                     yield Group(part, "ranking")
                 elif self._is_battery(part, is_named=False):
@@ -178,7 +178,7 @@ class Grouping:
             is_rating = (own.scale is not None and not own.scale.is_amount) or len(own.labels) > 2
             is_numbered = unit[0] in self.stems and not self._are_single_questions(unit)
             is_item = (len(unit) > 1 or is_numbered or own.is_worded) and own.n_points > 2
-            if not is_rating and (not is_item or any(name in self.descriptors for name in unit)):
+            if not is_rating and (not is_item or any(name in self.unlikely for name in unit)):
                 yield from [Group(unit, None)] if len(unit) > 1 else []
                 continue
             part = next(
@@ -192,18 +192,34 @@ class Grouping:
             names = [name for name in left if name in part]
             yield Group(names, "battery" if self._is_battery(names, is_named=False) else None)
 
-    def _without_descriptors(self, names: list[str]) -> list[str]:
+    def _without_neighbours(self, names: list[str]) -> list[str]:
         """Inside a run, `Religion` is an item like the others. At its edge it is a neighbour that is coded alike."""
         scale = self.pooled(names[:1]).scale
         if scale and not scale.is_amount:
             return names
-        places = [at for at, name in enumerate(names) if name not in self.descriptors]
+        stems, lows = Counter(map(self.stems.get, names)), Counter(map(self._starts_at_zero, names))
+
+        def is_odd(name: str) -> bool:
+            """The only one, among several, that is not numbered like the rest or that starts elsewhere."""
+            is_unnumbered = (
+                name not in self.stems and stems[None] <= 2 and len(names) - stems[None] > MIN_ITEMS
+            )
+            is_count = self._starts_at_zero(name) and lows[True] == 1 and lows[False] >= MIN_ITEMS
+            return name in self.unlikely or is_unnumbered or is_count
+
+        places = [at for at, name in enumerate(names) if not is_odd(name)]
         return names[places[0] : places[-1] + 1] if places else []
+
+    def _starts_at_zero(self, name: str) -> bool:
+        return (
+            name in self.answers
+            and self.answers[name].points[0] >= 0.1 * self.answers[name].points.total() > 0
+        )
 
     def _are_flags(self, names: list[str]) -> bool:
         """A few two-valued columns do not make a questionnaire of a table of measurements."""
         return sum(
-            name not in self.answers and name not in self.descriptors and name not in self.boxes
+            name not in self.answers and name not in self.unlikely and name not in self.boxes
             for name in self.order
         ) > len(names)
 

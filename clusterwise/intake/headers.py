@@ -132,8 +132,9 @@ def _plain(rows: Rows, widths: list[int], at: int, may_lack_header: bool) -> Hea
     names = header[: widths[at]]
     if _has_row_names(names, body):
         return Header(["", *names], at + 1)
-    if at + 1 < len(rows) and _explains_columns(rows[at + 1], [row for row, _ in body[1:]]):
-        facts = [FileFacts(label=cell if cell.strip("-=") else None) for cell in rows[at + 1]]
+    second, below = rows[at + 1] if at + 1 < len(rows) else [], [row for row, _ in body[1:]]
+    if _asks_questions(second, below) or _explains_columns(second, below):
+        facts = [FileFacts(label=cell if cell.strip("-=") else None) for cell in second]
         note = f"Read row {at + 2} as the columns' labels or units, and not as a respondent."
         return Header(names, at + 2, facts=facts, notes=[note])
     return Header(names, at + 1)
@@ -154,8 +155,18 @@ def _has_row_names(names: list[str], body: list[tuple[list[str], int]]) -> bool:
     return numbered and any(row[len(names)] for row, _ in body)
 
 
+def _asks_questions(row: list[str], below: Rows) -> bool:
+    """Sentences that stand over answers in words."""
+    sentences = [cell for cell in row if cell.count(" ") >= 2]
+    if len(sentences) < max(3, len(row) / 2) or 10 * _n_numbers(row) > len(row):
+        return False
+    return 3 * sum("?" in cell[-3:] for cell in sentences) >= max(len(sentences), 9) or (
+        len(below) >= 20 and _heads(row, below)
+    )
+
+
 def _explains_columns(row: list[str], below: Rows) -> bool:
-    if len(below) < 3 or _n_numbers(row):
+    if len(below) < 3 or not row or _n_numbers(row):
         return False
     only_dashes = any(row) and not "".join(row).strip("-=")
     if only_dashes and (not all(row) or len(row[0]) > 1):

@@ -28,6 +28,8 @@ class Questionnaire:
     bare: Mapping[str, Reading]
     set_aside: set[str]
     """The id, the time and what a platform always adds."""
+    may_be_items: set[str]
+    """Those of them that are answers after all if they stand inside a battery."""
 
     @cached_property
     def questions(self) -> list[Question]:
@@ -87,7 +89,7 @@ class Questionnaire:
         return (self.in_battery(name) and not is_denied) or self._measure(name) == "ordinal"
 
     def role(self, name: str) -> Role:
-        if name in self.set_aside:
+        if name in self.set_aside and name not in self._question_of:
             return "metadata"
         if self.declared.reads_columns_alone:
             return "answer"
@@ -147,7 +149,8 @@ class Questionnaire:
     def _candidates(self) -> list[str]:
         def may_be_answer(name: str) -> bool:
             role = self.declared.of(name).role or self.declared.fact(name).role
-            return role == "answer" or (role is None and name not in self.set_aside)
+            is_free = name not in self.set_aside or (name in self.may_be_items and name in self.answers)
+            return role == "answer" or (role is None and is_free)
 
         return list(filter(may_be_answer, self.cells.columns))
 
@@ -183,7 +186,9 @@ class Questionnaire:
 
     @cached_property
     def _paradata(self) -> set[str]:
-        return self._counters | set(filter(roles.is_paradata, self._candidates if self.questions else []))
+        own = set(filter(roles.is_a_platforms, self._candidates))
+        is_survey = own or self.questions
+        return self._counters | own | set(filter(roles.is_paradata, self._candidates if is_survey else []))
 
     @cached_property
     def _measures(self) -> set[str]:
@@ -194,6 +199,7 @@ class Questionnaire:
             if self.contents[name].n_numbers > self.contents[name].n_words
             and not (name in self.answers and self.answers[name].n_points <= 11)
             and name not in self._counters
+            and name not in self.set_aside
         }
 
     @cached_property
@@ -279,7 +285,9 @@ class Questionnaire:
             if name not in self._lists and name not in self._counters
             if name in self.answers or name in self._measures or (name in self._boxes and name in self._stems)
         ]
-        return Grouping(self.cells, order, self.answers, self._boxes, self._stems, self._named_descriptors)
+        recorded = {name for name in order if roles.is_a_platforms(name) or roles.is_paradata(name)}
+        neighbours = self._named_descriptors | self.may_be_items | recorded
+        return Grouping(self.cells, order, self.answers, self._boxes, self._stems, neighbours)
 
     @cached_property
     def _detected(self) -> list[Group]:

@@ -66,22 +66,23 @@ _OF_A_SAMPLE = _words(
     "survey sample sampling case design final base post strat poststrat rake raked rim pop population w wave"
 )
 _OF_A_BODY = _words("height ht length bmi")
+_OF_A_PLATFORM = re.compile(r"^seed$|\b(gps|page submit|last page|start language|(first|last) click)\b")
 # Beside questions, these are what the platform recorded. In a table of measurements, time spent is one of them.
 _PARADATA = re.compile(
-    r"^_|^(start|end|today|finished|status|progress|complete|no|nr)$"
+    r"^(start|end|today|finished|status|progress|complete|no|nr)$"
     r"|\b(seed|timer|timing|duration|elapsed?|gps|latitude|longitude|altitude|browser|user ?agent|click|loi|ip)\b"
-    r"|\b(page submit|last page|start language)\b|^time (spent$|taken$|sum$|\d{3}$)"
+    r"|^time (spent$|taken$|sum$|\d{3}$)"
     r"|^(total|group|question|page|interview|completion|response|start|end|survey) ?time\b"
 )
 _CODED = _words("""
     gender sex race ethnicity ethnic region country county province district city municipality zip zipcode postcode
     postal marital occupation employment nationality religion language department industry school major
     geschlecht bundesland plz land beruf familienstand sexe genre pays région sexo género genero país pais provincia
-    sesso regione ciudad civil geslacht kön sukupuoli płeć pohlaví kraj пол
+    sesso regione ciudad civil geslacht kön sukupuoli płeć pohlaví kraj пол 性别
 """)
 _OF_A_PERSON = _words("""
     age birth birthyear born yob education educ degree household children siblings tenure
-    alter bildung âge edad idade età leeftijd ålder alder ikä wiek věk возраст
+    alter bildung âge edad idade età leeftijd ålder alder ikä wiek věk возраст 年龄
 """)
 _RESULTS = _words(
     "income salary grade grades gpa spend spending spent revenue einkommen revenu ingresos renda příjem"
@@ -129,10 +130,19 @@ def find_purposes(names: Iterable[str], identifies: Callable[[str, bool], bool])
     return found
 
 
+def names_a_time(name: str) -> bool:
+    return squeezed(name) in _TIMES
+
+
+def is_a_platforms(name: str) -> bool:
+    """Whether only a survey platform would name a column so."""
+    return name.startswith("_") or (len(name) < 60 and bool(_OF_A_PLATFORM.search(" ".join(_tokens(name)))))
+
+
 def is_paradata(name: str) -> bool:
     """Whether, in a questionnaire, the column tells how it was filled in."""
     tokens = _tokens(name.partition(":")[0])
-    return len(tokens) <= 5 and bool(_PARADATA.search("_" * name.startswith("_") + " ".join(tokens)))
+    return len(tokens) <= 5 and bool(_PARADATA.search(" ".join(tokens)))
 
 
 def is_key(name: str, cells: pl.Series) -> bool:

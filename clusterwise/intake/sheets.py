@@ -41,6 +41,7 @@ def distinct_names(names: list[str]) -> list[str]:
 def finish(body: pl.DataFrame, header: Header) -> Source:
     notes = list(header.notes)
     body = _without_repeated_headers(body, header.cells, notes)
+    body = _without_repeated_questions(body, header, notes)
     body = _without_empty_rows_and_foot(body, notes)
 
     kept = [
@@ -89,6 +90,23 @@ def _without_repeated_headers(body: pl.DataFrame, header: list[str], notes: list
         return body
     notes.append(f"Left out {repeats.sum()} rows that repeat the header.")
     return rest
+
+
+def _without_repeated_questions(body: pl.DataFrame, header: Header, notes: list[str]) -> pl.DataFrame:
+    """Where versions of a questionnaire were joined, each brings its own row of wording."""
+    asked = {
+        place: facts.label for place, facts in enumerate(header.facts) if (facts.label or "").endswith("?")
+    }
+    places = [place for place in asked if place < body.width and body.dtypes[place] == pl.String][:10]
+    if len(places) < 3:
+        return body
+    repeats = (
+        pl.DataFrame([body.to_series(place).eq_missing(asked[place]) for place in places]).sum_horizontal()
+        >= 3
+    )
+    if repeats.any():
+        notes.append(f"Left out {repeats.sum()} rows that repeat the questions.")
+    return body.filter(~repeats) if repeats.any() else body
 
 
 def _without_empty_rows_and_foot(body: pl.DataFrame, notes: list[str]) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """Numbers that look like non-answer codes."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
@@ -98,6 +97,8 @@ def suspects_among_measures(values: Array, counts: Array, may_be_far: bool) -> l
     def stands_apart(code: float) -> bool:
         """The emptier the stretch before it, the fewer people need to have given it."""
         gap, n = max(code - most, least - code), counts[values == code].sum()
+        if code < 0 and n >= 3 and gap > max(2, 5 * (most - least) / len(np.unique(rest))):
+            return True
         return gap > 2 and (
             (n > 0 and gap > 3 * (most - least)) or (n >= max(3, n_usual / 2) and gap > (most - least) / 4)
         )
@@ -105,12 +106,14 @@ def suspects_among_measures(values: Array, counts: Array, may_be_far: bool) -> l
     return sorted({*found, *(float(code) for code in [*low, *high] if stands_apart(code))})
 
 
-def zeros_for_not_asked(items: Mapping[str, Array]) -> list[str]:
-    """The items of a battery whose zeros come all together or not at all, which answers never do."""
-    by_zeros = defaultdict(list)
-    for name, values in items.items():
-        zeros = values == 0
-        if zeros.sum() >= 5 and not (values < 0).any() and len(np.unique(values[values > 0])) > 1:
-            by_zeros[np.packbits(zeros).tobytes()].append(name)
-    has_others = any(not (values == 0).any() for values in items.values())
-    return [name for names in by_zeros.values() if len(names) >= 3 - has_others for name in names]
+def given_all_together(items: Array, code: float) -> Array:
+    """Which of a battery's (rows, items) hold the code in all of a block or in none, as answers never do."""
+    coded = (items == code).astype(np.float32)
+    answered = (~np.isnan(items) & (items != code)).astype(np.float32)
+    together, apart = coded.T @ coded, coded.T @ answered
+    varies = np.array([len(np.unique(own[own == own])) > 2 for own in items.T])
+    agree = (together >= 5) & (apart + apart.T <= 0.02 * together) & varies
+    # Copies of one item agree on every value.
+    is_copy = np.array([((items == own[:, None]) | np.isnan(items)).all(axis=0) for own in items.T])
+    has_others = bool((coded.sum(axis=0) == 0).any())
+    return varies & ((agree & ~is_copy).sum(axis=1) >= 2 - has_others)

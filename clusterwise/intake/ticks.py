@@ -11,8 +11,8 @@ import polars as pl
 
 from clusterwise.intake.contents import Contents
 from clusterwise.intake.levels import Levels
-from clusterwise.table.cells import BLANKS, key, natural_order, parse_number, spelled, tidy
-from clusterwise.table.questions import TICKS, Question, split_choices
+from clusterwise.table.cells import BLANKS, key, natural_order, parse_number, tidy
+from clusterwise.table.questions import TICKS, Question, as_one_line, split_choices
 from clusterwise.table.reading import by_distinct
 from clusterwise.types import Array
 
@@ -93,7 +93,9 @@ def listed_choices(name: str, cells: pl.Series, is_declared: bool = False) -> Qu
     if cells.dtype != pl.String:
         return None
     some = cells.gather_every(len(cells) // _SAMPLE + 1).drop_nulls()
-    counts = Counter(text for cell in some if key(text := spelled(cell)) not in BLANKS and len(text) < 5000)
+    counts = Counter(
+        text for cell in some if key(text := as_one_line(cell)) not in BLANKS and len(text) < 5000
+    )
     for separator in ";|, ":
         n_marked = sum(count for text, count in counts.items() if separator in text)
         if n_marked < (1 if is_declared else max(2, _MIN_LISTS * counts.total())):

@@ -16,6 +16,8 @@ QuestionKind = Literal["battery", "multiple", "ranking"]
 TICKS = ["Not ticked", "Ticked"]
 """The levels of a tick box, coded 0 and 1."""
 
+_PRINTED_LIST = re.compile(r"""\[(?:["'](.*)["'])?\]""")
+
 
 class Question(Record):
     """Its name stands for its columns wherever a spec lists columns."""
@@ -77,7 +79,7 @@ class Question(Record):
 
     def _values(self, cell: Any) -> list[int | None]:
         """Each choice's tick or rank. What is no known choice is somebody's own words under "Other"."""
-        text = "; ".join(map(spelled, cell)) if isinstance(cell, list) else spelled(cell)
+        text = as_one_line(cell)
         chosen = list(self._chosen(split_choices(text, self.separator or ";")))
         if not chosen and key(text) in BLANKS:
             return [None] * len(self.columns)
@@ -110,6 +112,14 @@ def _is_blank(cell: Any, name: str) -> bool:
     """A box called `N/A` holds just that when it is ticked."""
     word = key(cell)
     return word in BLANKS and not (word and key(name).rstrip("]").endswith(word) and len(word) > 2)
+
+
+def as_one_line(cell: Any) -> str:
+    """Choices with semicolons between them, if they came as a list, on lines of their own or as `["a", "b"]`."""
+    if isinstance(cell, str) and (listed := _PRINTED_LIST.fullmatch(cell.strip())):
+        cell = re.split(r"""["'], ?["']""", listed[1] or "")
+    choices = cell if isinstance(cell, list) else cell.splitlines() if isinstance(cell, str) else [cell]
+    return "; ".join(filter(None, map(spelled, choices)))
 
 
 def split_choices(text: str, separator: str) -> list[str]:

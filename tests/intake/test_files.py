@@ -315,3 +315,12 @@ def test_a_file_that_is_no_table_is_named(content, words):
 
 def test_a_header_alone_says_what_to_send():
     assert "a header but no rows" in read("id,score\n").notes[0]
+
+
+@pytest.mark.parametrize(
+    ("wording", "n_versions"),
+    [("Do you walk?,Do you ride?,Do you swim?", 3), ("I often walk,I often ride,I often swim", 1)],
+)
+def test_wording_over_answers_in_words_is_no_respondent(wording, n_versions):
+    table = read("a,b,c\n" + (wording + "\nYes,No,No\nNo,Yes,Yes" * 12 + "\n") * n_versions).table
+    assert (table.n_rows, [c.label for c in table.columns]) == (24 * n_versions, wording.split(","))

@@ -47,6 +47,13 @@ def test_batteries_are_found_by_stem_and_by_place():
     assert found(read) == [("trust", "battery", 3), ("mood", "battery", 4), ("pay to team", "battery", 3)]
 
 
+def test_a_battery_ends_at_neighbours_that_are_only_coded_alike():
+    same, other = items("q", 6), items("x", 5, seed=1)
+    assert found(table(education=other["x1"], **same, sample=other["x2"])) == [("q1 to q6", "battery", 6)]
+    named = table(**dict(zip(["pay", "time", "team", "food"], other.values(), strict=False)))
+    assert (found(named), named.usual("time")) == ([("pay to food", "battery", 4)], None)
+
+
 def test_counts_and_flags_beside_measures_are_no_questions():
     counts = {name: RNG.poisson(mean, N) for name, mean in (("calls", 1), ("visits", 2), ("orders", 3))}
     flags = {name: RNG.integers(2, size=N) for name in ("smokes", "drinks", "runs")}
@@ -73,6 +80,8 @@ TICKS = {
     "REDCap": boxes("Checked", "Unchecked"),
     "commas": lists(", "),
     "semicolons": lists(";"),
+    "lines": lists("\n"),
+    "printed lists": {"pets": [cell and f"['{cell}']" for cell in lists("', '")["pets"]]},
 }
 
 
@@ -124,7 +133,7 @@ def test_a_body_weight_is_a_measure():
     assert (read.usual("weight"), read.column("weight").role) == (None, "answer")
 
 
-@pytest.mark.parametrize(("points", "code"), [(2, -1), (2, 9), (3, 98), (3, -1), (5, 0)])
+@pytest.mark.parametrize(("points", "code"), [(2, -1), (2, 9), (3, 98), (3, -1), (5, 0), (7, 8)])
 def test_codes_beside_a_battery_are_doubted(points, code):
     cells = {name: np.where(SKIPPED, code, own) for name, own in items("q", points=points).items()}
     assert [column.suspect_codes for column in table(**cells).columns] == [[code]] * 3
