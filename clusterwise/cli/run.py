@@ -37,6 +37,12 @@ def run(
         str | None, _option("For states: auto, lpa, lca, kmeans, pam, ward.D2...", "NAME")
     ] = None,
     model: Annotated[str | None, _option("For lpa: EEI, VVV...", "CODE")] = None,
+    model_covariates: Annotated[
+        str | None, _option("For lpa and lca: predict the classes inside the model.", "A,B")
+    ] = None,
+    ratio_test: Annotated[
+        bool, typer.Option("--ratio-test", help="For lpa, lca and hmm: test each k by the bootstrap.")
+    ] = False,
     distance: Annotated[str | None, _option("euclidean, manhattan, gower...", "NAME")] = None,
     k: Annotated[
         str | None, typer.Option("--k", "-k", help="The number of states: 3, 2-8 or 3,5.", metavar="K")
@@ -45,6 +51,7 @@ def run(
     id: Annotated[str | None, _option("The column that names each person.", "COLUMN")] = None,
     time: Annotated[str | None, _option("The column that orders a person's rows.", "COLUMN")] = None,
     weight: Annotated[str | None, _option("The column of survey weights.", "COLUMN")] = None,
+    frequency: Annotated[str | None, _option("A column that counts identical rows.", "COLUMN")] = None,
     standardize: Annotated[str | None, _option("global, time, range, person or none.", "HOW")] = None,
     missing: Annotated[str | None, _option("available, drop, median or error.", "HOW")] = None,
     state: Annotated[str | None, _option("Known states, in long data.", "COLUMN")] = None,
@@ -127,6 +134,9 @@ def run(
         "data.state": state,
         "data.sequence_columns": _columns(sequence_columns, columns),
         "states.method": method,
+        "data.frequency": frequency,
+        "states.covariates": _columns(model_covariates, columns),
+        "states.ratio_test": ratio_test or None,
         "states.model": model,
         "states.distance": distance,
         "states.k": _counts(k, "--k"),

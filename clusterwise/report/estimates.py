@@ -7,10 +7,10 @@ from scipy.special import ndtr
 
 from clusterwise.core.fitting.results import Candidate, Solution
 from clusterwise.core.latent.estimates import INTERCEPT, PROPORTIONS
-from clusterwise.report.names import decimals_for, figure, index_name, percent
+from clusterwise.report.names import decimals_for, figure, index_name
 from clusterwise.report.outline import Blocks, Cell, TextRow, TextTable
 from clusterwise.report.subject import Subject, staged
-from clusterwise.report.text_tables import cells, named, prose, text_table
+from clusterwise.report.text_tables import amount, cells, named, prose, share, text_table
 from clusterwise.types import Stage
 
 _MAX_CLASSES_ACROSS = 4
@@ -37,9 +37,14 @@ def estimates_of(subject: Subject, stage: Stage, parameter: str) -> pl.DataFrame
 def model_shares(subject: Subject, stage: Stage) -> list[float] | None:
     """In the order of the labels, where the model has one for each cluster."""
     rows = estimates_of(subject, stage, "share")
-    if rows is None or rows.height != subject.solution(stage).k or rows["variable"].count():
+    if rows is None or _are_first_shares(subject, stage):
         return None
     return rows["estimate"].fill_null(0).to_list()
+
+
+def _are_first_shares(subject: Subject, stage: Stage) -> bool:
+    """Where rows move between states, the model's shares are those that people start in."""
+    return stage == "states" and estimates_of(subject, stage, "transition") is not None
 
 
 def has_estimated_profiles(subject: Subject) -> bool:
@@ -91,7 +96,8 @@ def estimate_tables(subject: Subject, stage: Stage) -> Blocks:
     if not _in_original_units(subject) and table["parameter"].is_in(["mean", "curve"]).any():
         notes.append("Numbers are on the standardized scale, which differs between groups or rows.")
     yield " ".join(notes)
-    for parameter, title in _TITLES.items():
+    first = {"share": "shares at the first time"} if _are_first_shares(subject, stage) else {}
+    for parameter, title in (_TITLES | first).items():
         if (rows := estimates_of(subject, stage, parameter)) is not None:
             yield from _across_classes(subject, stage, f"The model's {title}", rows, parameter in PROPORTIONS)
     if (rows := estimates_of(subject, stage, "coefficient")) is not None:
@@ -99,11 +105,10 @@ def estimate_tables(subject: Subject, stage: Stage) -> Blocks:
 
 
 def _estimate_cell(row: dict, places: int) -> Cell:
-    value = figure(row["estimate"], places)
-    if row["boundary"] or row["se"] is None:
-        return Cell(value, "boundary" if row["boundary"] else "")
-    interval = f"[{figure(row['ci_low'], places)}, {figure(row['ci_high'], places)}]"
-    return Cell(f"{value} ({figure(row['se'], places)})", interval)
+    if row["se"] is None:
+        return amount(row["estimate"], places, "boundary" if row["boundary"] else "")
+    se, low, high = (figure(row[name], places) for name in ("se", "ci_low", "ci_high"))
+    return amount(row["estimate"], places, f"({se}) [{low}, {high}]")
 
 
 def _across_classes(
@@ -165,7 +170,7 @@ def classification(subject: Subject, stage: Stage, table: pl.DataFrame) -> Block
         "How often each class is recognised",
         ["True class", *(named(label, colours) for label in labels)],
         (
-            [named(label, colours), *(figure(p, 3) for p in own)]
+            [named(label, colours), *(amount(p, 3) for p in own)]
             for label, own in zip(labels, chances, strict=True)
         ),
         "The chance, by the model, that a member of the row's class is assigned to the column's.",
@@ -177,7 +182,7 @@ def residuals(subject: Subject, stage: Stage, table: pl.DataFrame) -> Blocks:
     yield text_table(
         "Pairs that are most related within the classes",
         [prose("Variable"), prose("With"), "Residual"],
-        ([prose(a), prose(b), figure(residual, 2)] for a, b, residual in table.head(_MAX_PAIRS).rows()),
+        ([prose(a), prose(b), amount(residual, 2)] for a, b, residual in table.head(_MAX_PAIRS).rows()),
         f"The model takes them to be unrelated. A residual above {_NOTABLE_RESIDUAL} is worth a look, and that holds "
         f"for {notable:,} of {table.height:,}. It is a guide and no test.",
     )
@@ -199,12 +204,12 @@ def class_choice(stage: Stage, solution: Solution) -> TextTable:
     def row(c: Candidate) -> TextRow:
         fields = ["total_withinss" if name == "elbow" else name for name in decimals]
         indices = [
-            figure(getattr(c.fit, name, None), n) for name, n in zip(fields, decimals.values(), strict=True)
+            amount(getattr(c.fit, name, None), n) for name, n in zip(fields, decimals.values(), strict=True)
         ]
         is_chosen = c.recommended and bool(solution.criterion)
         remark = "Chosen" if is_chosen else "" if c.eligible else "Passed over"
         return TextRow(
-            cells([str(c.k), percent(c.fit.min_share if c.fit else None, 1), *indices, prose(remark)]),
+            cells([str(c.k), share(c.fit.min_share if c.fit else None, 1), *indices, prose(remark)]),
             "chosen" if is_chosen else None if c.eligible else "passed",
             c.id if c.fit and not c.recommended else None,
         )

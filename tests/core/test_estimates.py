@@ -164,6 +164,11 @@ def test_covariates_that_cannot_work_are_refused(covariates, words):
         run(frame, data={"variables": ITEMS}, covariates=covariates)
 
 
+def test_a_fit_with_covariates_can_be_simulated():
+    found = run(answers(150), data={"variables": ITEMS}, covariates=["age"], starts=2)
+    assert found.follow({"kind": "simulation", "replicates": 2}).result.warnings == []
+
+
 def test_a_frequency_is_that_many_rows():
     frame = answers()[ITEMS]
     counted = frame.group_by(ITEMS).len("times").with_row_index("id")

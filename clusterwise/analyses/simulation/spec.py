@@ -13,7 +13,9 @@ from clusterwise.analyses.simulation.runs import Population, Run, simulate
 from clusterwise.analyses.simulation.summary import simulation_tables, summarize
 from clusterwise.analyses.source import source_states
 from clusterwise.core.methods.auto.method import Auto
+from clusterwise.core.methods.base import Method
 from clusterwise.core.methods.catalogue import StatesOptions
+from clusterwise.core.methods.mixture import Mixture
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.numerics.threads import spans
 from clusterwise.core.prepare.options import DataOptions
@@ -28,6 +30,10 @@ MAX_N = 100_000
 _DEFAULT_N = 500
 _REPLICATES_IN_A_PART = 10
 Size = Annotated[StrictInt, Field(ge=10, le=MAX_N)]
+
+
+def _without_covariates(method: Method) -> Method:
+    return method.model_copy(update={"covariates": []}) if isinstance(method, Mixture) else method
 
 
 class SimulationSpec(Spec):
@@ -66,7 +72,7 @@ class SimulationSpec(Spec):
             standardize = given.standardize if given.standardize in ("range", "person", "none") else None
             defaults = {
                 "n": min(max(len(source.labels), 10), MAX_N),
-                "states": source.method,
+                "states": _without_covariates(source.method),
                 "data": DataOptions(
                     standardize=standardize, missing=given.missing if not self.states else None
                 ),
@@ -143,7 +149,7 @@ class SimulationSpec(Spec):
         return [
             "Took the job's states as true, each a normal cloud, with the job's rating scales and missing cells.",
             "Data without clusters has the job's correlations and margins, the margins made single-peaked.",
-            "Each simulated row is another person, and all weigh the same.",
+            "Each simulated row is another person, with no covariates, and all weigh the same.",
         ]
 
     def findings(self, subject: Subject[SimulationResult]) -> list[Finding]:
