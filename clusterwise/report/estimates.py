@@ -97,6 +97,8 @@ def estimate_tables(subject: Subject, stage: Stage) -> Blocks:
         notes.append("Numbers are on the standardized scale, which differs between groups or rows.")
     yield " ".join(notes)
     first = {"share": "shares at the first time"} if _are_first_shares(subject, stage) else {}
+    if stage == "trajectories":
+        first["probability"] = "chances of each first state"
     for parameter, title in (_TITLES | first).items():
         if (rows := estimates_of(subject, stage, parameter)) is not None:
             yield from _across_classes(subject, stage, f"The model's {title}", rows, parameter in PROPORTIONS)
@@ -136,7 +138,7 @@ def _across_classes(
         shown, written = columns[first : first + _MAX_CLASSES_ACROSS], []
         for (variable, category, other), line in lines.items():
             name = ": ".join(filter(None, [variable and subject.worded(variable), category]))
-            name += f"{joint}{subject.worded(other)}" if other else ""
+            name += f"{joint}{subject.worded(other)}" if other and other != variable else ""
             places = 3 if is_proportion else decimals_for(row["estimate"] for row in line.values())
             figures = [_estimate_cell(line[c], places) if c in line else "" for c in shown]
             written.append([prose(name.strip()), *figures])
