@@ -70,7 +70,13 @@ def on_numbered_scale(
     words = [spellings.of_point(word) for word in answers.words]
     bare = {int(number): answers.typed[number] for number in answers.points}
     carried = {point[0]: word for word in words if (point := numbered(word))}
-    if len(carried) < len(words):
+    n_slips = sum(count for word, count in answers.words.items() if not numbered(spellings.of_point(word)))
+    has_few_slips = (
+        len(carried) > 1
+        and len(carried | bare) > 3
+        and 20 * n_slips <= answers.words.total() + answers.points.total()
+    )
+    if len(carried) < len(words) and not has_few_slips:
         carried = _anchors(words, sorted(bare))
     elif not bare and not in_battery and not _name_degrees(words):
         return None

@@ -11,6 +11,7 @@ from clusterwise.report.outline import MAX_ROWS, Cell, TextRow, TextTable
 from clusterwise.report.subject import Subject
 from clusterwise.report.text_tables import Cells, cells, named, prose, text_table
 from clusterwise.report.traits import sketch, topics, traits
+from clusterwise.report.variables import scale_key
 from clusterwise.types import Stage
 
 _MAX_COLUMNS = 7
@@ -101,6 +102,7 @@ def profiles(subject: Subject) -> list[TextTable]:
     note = (
         f"Means with SDs, or shares. Separation is η² or Cramér's V², from 0 to 1. {states.separation_note}"
     )
+    note = f"{note} {scale_key(subject)}".strip()
     title, tables = "The states in original units", []
     if has_estimated_profiles(subject):
         title = "The rows assigned to each state"
@@ -114,7 +116,7 @@ def profiles(subject: Subject) -> list[TextTable]:
                 percent(share) if answer else Cell(figure(mean, places), f"({figure(sd, places)})")
                 for mean, sd, share in own
             ]
-            name = f"{variable}: {answer}" if answer else str(variable)
+            name = ": ".join(filter(None, [subject.worded(str(variable)), answer]))
             rows.append(cells([name, *figures, figure(effects[str(variable)], 2)]))
         heads = [named(label, colours) for label in states.labels[first : first + _MAX_COLUMNS]]
         tables.append(text_table(title, ["Variable", *heads, "Separation"], rows, note))

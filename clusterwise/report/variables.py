@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 
 from clusterwise.core.prepare.variables import Variable
 from clusterwise.report.subject import Subject
@@ -12,8 +13,12 @@ _MAX_SCALES = 3
 
 
 def titles(subject: Subject) -> dict[str, str]:
+    return short_wording(subject.result.variables, subject.result.wording or {})
+
+
+def short_wording(variables: list[str], wording: Mapping[str, str]) -> dict[str, str]:
     """By name, each different from the others. The items of a grid go without the question that they share."""
-    worded = {name: subject.worded(name) for name in subject.result.variables}
+    worded = {name: wording.get(name, name) for name in variables}
     parts = {name: (m[1], m[2] or m[3]) for name, text in worded.items() if (m := _GRID_ITEM.fullmatch(text))}
     questions, items = (
         Counter(part[0] for part in parts.values()),

@@ -38,6 +38,11 @@ def test_charts_speak_of_the_items_and_their_answers(run):
     assert '"Some"' in charts["histograms"]
 
 
+def test_the_report_words_its_table_of_states(run):
+    report = run.report()
+    assert all(f"How much do you trust - {item}" in report for item in ITEMS.values())
+
+
 def test_spss_keeps_the_label_of_a_missing_code(run):
     table = run.inputs.table
     _, meta = pyreadstat.read_sav(io.BytesIO(table_file(table.given, "sav", table)), user_missing=True)
