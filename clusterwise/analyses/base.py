@@ -11,7 +11,7 @@ from pydantic import Field, HttpUrl
 
 from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.numerics.progress import SILENT, Progress
-from clusterwise.core.prepare.rows import counted
+from clusterwise.core.prepare.exclusions import counted
 from clusterwise.core.stages.models import Model
 from clusterwise.errors import ConflictError, InputError
 from clusterwise.report.names import listed

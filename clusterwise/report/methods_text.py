@@ -9,7 +9,7 @@ from clusterwise.core.fitting.results import Solution
 from clusterwise.core.methods.base import Method, OnSequences
 from clusterwise.core.methods.catalogue import DISTANCES, parse_method
 from clusterwise.core.panel.cohort import people
-from clusterwise.core.prepare.rows import counted
+from clusterwise.core.prepare.exclusions import counted
 from clusterwise.core.stages.trajectories.model import TrajectoryModel
 from clusterwise.report.names import figure, index_name, listed
 from clusterwise.report.subject import Document, Subject

@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from clusterwise.core.fitting.clustering import NOISE_LABEL
-from clusterwise.core.prepare.rows import counted
+from clusterwise.core.prepare.exclusions import counted
 from clusterwise.core.prepare.variables import Variable
 from clusterwise.report.charts import membership, profiles
 from clusterwise.report.names import decimals_for

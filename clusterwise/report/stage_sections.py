@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from clusterwise.core.fitting.results import Solution
-from clusterwise.core.prepare.rows import counted
+from clusterwise.core.prepare.exclusions import counted
 from clusterwise.report import estimates, stage_tables
 from clusterwise.report.charts import (
     courses,

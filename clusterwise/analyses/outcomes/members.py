@@ -12,8 +12,8 @@ from clusterwise.analyses.outcomes.measures import Measure
 from clusterwise.analyses.outcomes.membership import Membership
 from clusterwise.core.numerics.moments import moments
 from clusterwise.core.numerics.sorting import canonical_order
+from clusterwise.core.prepare.exclusions import select_rows
 from clusterwise.core.prepare.prepared import Prepared
-from clusterwise.core.prepare.rows import select_rows
 from clusterwise.core.stages.source import Source
 from clusterwise.errors import InputError
 from clusterwise.types import Array

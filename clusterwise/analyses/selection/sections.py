@@ -2,7 +2,7 @@
 
 from clusterwise.analyses.selection.result import SelectionResult
 from clusterwise.core.methods.catalogue import title_of
-from clusterwise.core.prepare.rows import counted
+from clusterwise.core.prepare.exclusions import counted
 from clusterwise.report import stage_tables
 from clusterwise.report.charts.curves import curve_charts
 from clusterwise.report.methods_text import data_sentences, weight_sentence

@@ -5,7 +5,7 @@ from functools import partial
 import polars as pl
 
 from clusterwise.analyses.short_form.result import ShortFormResult
-from clusterwise.core.prepare.rows import counted
+from clusterwise.core.prepare.exclusions import counted
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, layer, number, plot
 from clusterwise.report.colours import INK

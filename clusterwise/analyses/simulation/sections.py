@@ -7,7 +7,7 @@ import polars as pl
 from clusterwise.analyses.simulation.result import Simulation, SimulationResult
 from clusterwise.core.evidence.results import Estimate
 from clusterwise.core.methods.catalogue import parse_method
-from clusterwise.core.prepare.rows import counted
+from clusterwise.core.prepare.exclusions import counted
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, at, layer, number, plot
 from clusterwise.report.colours import palette

@@ -13,8 +13,8 @@ from clusterwise.analyses.tracking.compare import MIN_PEOPLE, Scored, compare
 from clusterwise.analyses.tracking.result import Tracking, TrackingResult, Wave
 from clusterwise.core.fitting.clustering import label_series
 from clusterwise.core.numerics.progress import SILENT, Progress
+from clusterwise.core.prepare.exclusions import counted, select_rows
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.prepare.rows import counted, select_rows
 from clusterwise.core.prepare.variables import TableCells
 from clusterwise.core.rules import NOISE
 from clusterwise.core.stages.states.model import StatesModel

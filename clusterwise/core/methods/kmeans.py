@@ -17,8 +17,8 @@ from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.sampling import draw, priority_sample, relative_weights
 from clusterwise.core.numerics.threads import parallel_map, spans
 from clusterwise.core.numerics.tiles import padded, tiles_of, writable
+from clusterwise.core.prepare.exclusions import counted
 from clusterwise.core.prepare.prepared import Prepared
-from clusterwise.core.prepare.rows import counted
 from clusterwise.core.prepare.sample import Sample
 from clusterwise.core.prepare.variables import RecordCells
 from clusterwise.core.rules import Rule

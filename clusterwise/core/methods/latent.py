@@ -19,7 +19,7 @@ from clusterwise.core.latent.search import Optimum, Search
 from clusterwise.core.methods.base import Chosen, Fit, Fits, Method
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.threads import parallel_map
-from clusterwise.core.prepare.rows import counted
+from clusterwise.core.prepare.exclusions import counted
 from clusterwise.core.rules import Prediction, Rule
 from clusterwise.core.space import PanelSpace, Space
 from clusterwise.errors import FitError

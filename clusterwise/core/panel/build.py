@@ -14,8 +14,8 @@ from clusterwise.core.panel.person_covariates import learn_covariates
 from clusterwise.core.panel.person_times import PersonTimes, long_times, wide_times
 from clusterwise.core.panel.sequences import Sequences, lengths_of
 from clusterwise.core.panel.times import some_of
+from clusterwise.core.prepare.exclusions import counted, select_rows
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.prepare.rows import counted, select_rows
 from clusterwise.errors import InputError, Mend, set_option
 from clusterwise.table.cells import parse_number
 from clusterwise.table.table import Reading, Table

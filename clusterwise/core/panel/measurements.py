@@ -10,8 +10,8 @@ from clusterwise.core.panel.layout import PanelLayout
 from clusterwise.core.panel.panel import Panel, at_steps
 from clusterwise.core.panel.person_covariates import learn_covariates
 from clusterwise.core.panel.person_times import long_times
+from clusterwise.core.prepare.exclusions import select_rows
 from clusterwise.core.prepare.prepared import Prepared
-from clusterwise.core.prepare.rows import select_rows
 from clusterwise.core.prepare.variables import TableCells
 from clusterwise.errors import InputError
 from clusterwise.types import Array

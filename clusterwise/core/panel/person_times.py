@@ -8,8 +8,8 @@ import polars as pl
 from clusterwise.core.panel.alphabet import Coded, factorize
 from clusterwise.core.panel.gaps import EMPTY, by_visit
 from clusterwise.core.panel.times import ordered_times, some_of
+from clusterwise.core.prepare.exclusions import Rows, counted, row_numbers
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.prepare.rows import Rows, counted, row_numbers
 from clusterwise.errors import InputError, LimitError, Mend, set_option
 from clusterwise.table.table import Table
 from clusterwise.types import Array

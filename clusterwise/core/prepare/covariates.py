@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import Field
 
-from clusterwise.core.prepare.rows import row_numbers
+from clusterwise.core.prepare.exclusions import row_numbers
 from clusterwise.core.prepare.variables import Cells, Item, TableCells, Variable
 from clusterwise.errors import InputError
 from clusterwise.table.table import Table

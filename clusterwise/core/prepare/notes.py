@@ -6,10 +6,10 @@ import numpy as np
 
 from clusterwise.core.prepare.basis import default_basis
 from clusterwise.core.prepare.choices import Needs
+from clusterwise.core.prepare.exclusions import counted
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.prepared import Prepared
 from clusterwise.core.prepare.reliability import reliability_warnings, scale_reliabilities
-from clusterwise.core.prepare.rows import counted
 from clusterwise.core.prepare.sample import grouping_column
 from clusterwise.table.table import Table
 

@@ -7,8 +7,8 @@ import numpy as np
 from clusterwise.core.prepare import mends
 from clusterwise.core.prepare.choices import Needs, define_variables, with_defaults
 from clusterwise.core.prepare.covariates import Covariates, lacking
+from clusterwise.core.prepare.exclusions import Rows, row_numbers, select_rows
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.prepare.rows import Rows, row_numbers, select_rows
 from clusterwise.core.prepare.variables import TableCells, Variable
 from clusterwise.errors import InputError
 from clusterwise.table.table import Table

@@ -2,7 +2,7 @@
 
 from clusterwise.core.methods.auto.embedding import MAX_COMPONENTS, MAX_PLAIN_DIMENSIONS, Embedding
 from clusterwise.core.methods.auto.rule import StudentRule
-from clusterwise.core.prepare.rows import counted
+from clusterwise.core.prepare.exclusions import counted
 
 PROCEDURE = (
     "That method fits mixtures of t distributions with regularized scale matrices, and latent classes for categories "

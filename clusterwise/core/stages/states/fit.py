@@ -13,10 +13,10 @@ from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.panel.gaps import EMPTY
 from clusterwise.core.panel.layout import PanelLayout
 from clusterwise.core.panel.measurements import build_measurements
+from clusterwise.core.prepare.exclusions import row_numbers
 from clusterwise.core.prepare.notes import data_warnings, preparation_decisions
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.prepared import Prepared, prepare
-from clusterwise.core.prepare.rows import row_numbers
 from clusterwise.core.prepare.sample import Sample, take_sample
 from clusterwise.core.rules import NOISE
 from clusterwise.core.space import PanelSpace, Space
