@@ -8,7 +8,7 @@ from clusterwise.intake.degrees import wording
 from clusterwise.table.cells import fold
 
 _NUMBERED = re.compile(
-    r"[(\[]?([+-]?\d{1,4})(?![\d%])\W*([^\W\d]\D*|[+)])|([^\W\d]\D*?)(?: - |(?<=\w)-)?([+-]?\d{1,4})[)\]]?"
+    r"[(\[]?([+-]?\d{1,4})(?![\d%])\W*([^\W\d]\D*|[+)])|\(?([^\W\d]\D*?)(?: - |(?<=\w)-)?([+-]?\d{1,4})[)\]]?"
 )
 _NUMBER = re.compile(r"(\d{1,3}(?:[,.' ]\d{3})+(?!\d)|\d+(?:[.,]\d+)?)(k\b)?")
 _DAYS = {

@@ -75,7 +75,10 @@ class Question(Record):
         if self.choices is not None and self.name in record:
             return dict(zip(self.columns, self._values(record[self.name]), strict=True))
         blank = [name for name in self.columns if _is_blank(record.get(name), name)]
-        return dict.fromkeys(blank, 0) if self.blank_is_unticked and len(blank) < len(self.columns) else {}
+        # Whoever says that one box is not ticked has not yet spoken of those that they leave out.
+        is_explicit = any(key(record.get(name)) in ("0", key(TICKS[0])) for name in self.columns)
+        is_answered = len(blank) < len(self.columns) and not is_explicit
+        return dict.fromkeys(blank, 0) if self.blank_is_unticked and is_answered else {}
 
     def _values(self, cell: Any) -> list[int | None]:
         """Each choice's tick or rank. What is no known choice is somebody's own words under "Other"."""

@@ -7,7 +7,8 @@ import pytest
 import clusterwise
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.errors import InputError
-from clusterwise.intake import table_from_frame
+from clusterwise.intake import describe, table_from_frame
+from clusterwise.intake.options import Declared
 from tests.intake.test_columns import table
 from tests.intake.test_datasets import columns, url
 
@@ -232,3 +233,12 @@ def test_a_posted_list_is_scored_and_the_cells_stay_as_given(api):
 def test_corrections_need_no_server():
     corrections = {"columns": {"nutzung": {"levels": WORDS[:4].tolist()}}}
     assert clusterwise.analyze(GERMAN, KMEANS, corrections=corrections).result.n_used == N - SKIPPED.sum()
+
+
+def test_a_dataset_from_before_questions_is_still_read_column_by_column():
+    cells = table(**TICKS["own text"], **TICKS["commas"], region=GROUP + 1, q=[1, 2, 9] * 40).given
+    old = describe(cells, Declared(format=1))
+    assert old.questions == []
+    assert [(c.type, c.role, c.suspect_codes) for c in old.columns] == [
+        (kind, "answer", []) for kind in ["category"] * 5 + ["number"] * 2
+    ]

@@ -33,6 +33,7 @@ Never|2|Sometimes|4|Always
 Not at all likely|1|2|3|4|5|6|7|8|9|Extremely likely
 Hate it -2|-1|0|+1|Adore it +2
 1 stimme nicht zu|2|3|4|5 stimme zu
+(Not at all) 1|2|3|(Very much) 4
 (1) No goals|(2)|(3)|(4) Clear goals
 Disagree (1)|Somewhat disagree (2)|Somewhat agree (8)|Agree (3)
 """
