@@ -15,7 +15,8 @@ from clusterwise.report.stage_sections import stage_findings, stage_sections
 from clusterwise.report.subject import Subject
 from clusterwise.report.text_tables import Cells, amount, named, prose, share, text_table, toned
 from clusterwise.report.traits import MIN_LIFT, sketch, topics, traits, with_totals
-from clusterwise.table.cells import numeral, parse_number
+from clusterwise.report.variables import labelled_points
+from clusterwise.table.cells import numeral
 
 _DIVISION = (
     "They are a practical way to divide people, as age bands are. A test found no gap between them, so they should "
@@ -120,8 +121,6 @@ def _answers(subject: Subject) -> TextTable:
 
 def _mean_of(variable: Variable) -> str:
     """With the ends of its scale, if those are words."""
-    item = variable.items[0]
-    levels, codes = item.column.levels, item.column.codes
-    if not levels or not codes or item.reversed_from is not None or parse_number(levels[0]) is not None:
-        return "Mean" if item.reversed_from is None or len(variable.items) > 1 else "Mean, reversed"
-    return f"Mean ({numeral(codes[0])} = {levels[0]}, {numeral(codes[-1])} = {levels[-1]})"
+    if not (points := labelled_points(variable)):
+        return "Mean"
+    return f"Mean ({', '.join(f'{numeral(code)} = {points[code]}' for code in (min(points), max(points)))})"

@@ -6,6 +6,7 @@ from clusterwise.core.evidence.results import LikelihoodRatio
 from clusterwise.core.fitting.clustering import NOISE_LABEL
 from clusterwise.core.fitting.results import Candidate
 from clusterwise.report.estimates import best_profiles, has_estimated_profiles, model_shares
+from clusterwise.report.labels import isolated
 from clusterwise.report.names import candidate_name, decimals_for, figure, index_name, listed, percent
 from clusterwise.report.outline import MAX_ROWS, Cell, TextRow, TextTable
 from clusterwise.report.subject import Subject
@@ -84,7 +85,7 @@ def _trajectory_sketches(subject: Subject) -> list[str]:
     assert subject.result.trajectories
     sketches = []
     for description in subject.result.trajectories.descriptions:
-        spells = [f"{state}\u00a0×{len(list(run))}" for state, run in groupby(description.medoid)]
+        spells = [f"{isolated(state)}\u00a0×{len(list(run))}" for state, run in groupby(description.medoid)]
         sketches.append(" → ".join(spells[:_MAX_SPELLS] + ["…"] * (len(spells) > _MAX_SPELLS)))
     return sketches
 

@@ -4,11 +4,11 @@ import textwrap
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import takewhile
 
 import polars as pl
 
 from clusterwise.core.fitting.results import Solution
+from clusterwise.report.labels import without_shared
 
 MIN_LIFT = 0.35
 _MAX_TOPIC = 34
@@ -58,18 +58,12 @@ def traits(profiles: pl.DataFrame, solution: Solution) -> list[list[Trait]]:
 
 
 def topics(variables: list[str], wording: Mapping[str, str]) -> dict[str, str]:
-    """Each variable in a few words: its question, without an opening that all the questions share."""
-    worded = [wording[name] for name in variables if name in wording]
-    shared = takewhile(
-        lambda words: len(set(words)) == 1, zip(*(text.split(" ") for text in worded), strict=False)
-    )
-    stem = " ".join(words[0] for words in shared) if len(worded) > 1 else ""
+    """Each variable in a few words: its question, without the words that all the questions share."""
+    worded = [name for name in variables if name in wording]
+    own = without_shared([wording[name] for name in worded])
     short = {
-        name: textwrap.shorten(
-            wording[name].removeprefix(stem).strip(" -–:?.[]"), _MAX_TOPIC, placeholder="…"
-        )
-        for name in variables
-        if name in wording
+        name: textwrap.shorten(text.strip(" -–:?.[]"), _MAX_TOPIC, placeholder="…")
+        for name, text in zip(worded, own, strict=True)
     }
     times = Counter(short.values())
     return {

@@ -14,6 +14,7 @@ from clusterwise.report.charts.sample import ChartSample
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, category, layer, number, plot
 from clusterwise.report.colours import MUTED, blend, ink_on
 from clusterwise.report.estimates import model_shares
+from clusterwise.report.labels import fitted
 from clusterwise.report.names import figure, percent
 from clusterwise.report.subject import Subject
 from clusterwise.types import Array, Stage
@@ -24,7 +25,12 @@ _CERTAINTY = {"90% or more": 0.9, "70% to 90%": 0.7, "50% to 70%": 0.5, "Under 5
 
 def _by_cluster(*layers: VegaSpec, rows: list[VegaSpec], labels: list[str], margin: int = 0) -> VegaSpec:
     width = vega.WIDTH + 30 - margin - vega.room_for(labels)
-    return plot(*layers, rows=rows, width=width, height=len(labels) * (34 if len(labels) <= 10 else 20))
+    return plot(
+        *layers,
+        rows=rows,
+        width=width,
+        height=len(labels) * (34 if len(labels) <= 10 else 20 if vega.room_for(labels) < 230 else 26),
+    )
 
 
 def _labelled_bars(
@@ -114,6 +120,7 @@ def silhouettes(subject: Subject, stage: Stage) -> Drawing:
     solution = subject.solution(stage)
     clusters, widths, weights, note = _state_widths(subject) if stage == "states" else _people_widths(subject)
     outline, names, top = [], [], 0.0
+    short = fitted(solution.labels, 185, 1)
     for place, label in enumerate(solution.labels):
         own = (clusters == place) & ~np.isnan(widths)
         if not own.any():
@@ -125,7 +132,7 @@ def silhouettes(subject: Subject, stage: Stage) -> Drawing:
             for step, width in zip(steps.tolist(), quantiles.tolist(), strict=True)
         ]
         mean = np.average(widths[own], weights=weights[own])
-        names.append({"place": top + height / 2, "text": f"{vega.shortened(label, 30)} ({figure(mean, 2)})"})
+        names.append({"place": top + height / 2, "text": f"{short[place][0]} ({figure(mean, 2)})"})
         top += height + 0.025
     y = vega.unmarked("place", top, -0.025)
     x = number("width", "Silhouette width", {"domainMax": 1, "zero": True}) | {"stack": None}

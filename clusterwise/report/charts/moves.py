@@ -14,10 +14,10 @@ from clusterwise.report.charts.sequences import (
     state_colours,
     time_axis,
     trajectories_of,
-    with_times,
 )
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, plot
 from clusterwise.report.colours import MUTED, ink_on
+from clusterwise.report.labels import fitted, text_width
 from clusterwise.report.names import listed, percent
 from clusterwise.report.subject import Subject
 from clusterwise.types import Array
@@ -88,7 +88,7 @@ def flows(subject: Subject) -> Drawing:
         f"{n_left:,} of the {len(codes):,} people left before the end." if n_left else "",
         "The thinnest are left out." * is_cut,
     )
-    return Drawing(with_times(view, times), note)
+    return Drawing(view, note)
 
 
 def _ribbons(step: int, moves: pl.DataFrame, floors: Array, states: list[str]) -> list[VegaSpec]:
@@ -149,9 +149,8 @@ def transition_network(subject: Subject) -> Drawing:
         for state, centre in centres.items()
     ]
     names = [
-        _at(centres[state] + way * (radii[state] + 16 + np.array([3.4 * len(name), 0])), text=name)
-        for state, way in outwards.items()
-        for name in [vega.shortened(state, 18)]
+        _at(centres[state] + way * (radii[state] + 16 + np.array([text_width(name) / 2 + 2, 0])), text=name)
+        for (state, way), (name,) in zip(outwards.items(), fitted(list(outwards), 120, 1), strict=True)
     ]
     heights = [row["y"] for row in curves + names] + [
         row["y"] + side * 42 for row in nodes for side in (-1, 1)

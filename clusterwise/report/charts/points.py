@@ -9,6 +9,7 @@ from clusterwise.core.latent.rule import MixtureRule
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.sample import ChartSample, dot
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number, plot
+from clusterwise.report.labels import fitted
 from clusterwise.report.subject import Subject
 from clusterwise.report.variables import titles
 from clusterwise.types import Array
@@ -32,11 +33,13 @@ def scatter_matrix(subject: Subject) -> Drawing:
 
     pairs = {(across, up): _ellipses(subject, across, up, is_linear) for across, up in combinations(shown, 2)}
 
+    titles_of = dict(zip(shown, fitted([names[j] for j in shown], height, 1, 11), strict=True))
+
     def axis(j: int, is_outer: bool) -> VegaSpec:
         """The same scale in every plot of the variable, as only the outer one has labels."""
         rims = [point[f"v{j}"] for pair, outline in pairs.items() if j in pair for point in outline]
         scale = {"domain": vega.extent(np.append(jittered[f"v{j}"], rims)), "nice": False}
-        title = vega.shortened(names[j], int(height / 5.6)) if is_outer else None
+        title = titles_of[j][0] if is_outer else None
         return number(f"v{j}", title, scale, tickCount=4, labels=is_outer)
 
     def cell(across: int, up: int) -> VegaSpec:

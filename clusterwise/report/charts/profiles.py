@@ -102,8 +102,13 @@ def _lines(rows: pl.DataFrame, x: VegaSpec, colour: VegaSpec, centred: bool = Fa
         *_marks(x, y, colour, "ci_low" in rows),
         rows=rows.drop("z_mean", strict=False),
         width=vega.WIDTH + 30 - vega.room_for(names),
-        height=len(names) * min(52, max(22, 320 / len(names))),
+        height=len(names) * min(52, max(_row_height(names), 320 / len(names))),
     )
+
+
+def _row_height(names: list[str]) -> int:
+    """Long names take two lines."""
+    return 22 if vega.room_for(names) < 230 else 28
 
 
 def _own_axis(rows: pl.DataFrame, colour: VegaSpec, names: list[str]) -> VegaSpec:
@@ -138,7 +143,7 @@ def heatmap(subject: Subject, units: Units) -> Drawing:
         layer({"type": "text", "fontSize": 12}, x=x, y=y, text=vega.words(), fill=vega.literal("ink")),
         rows=rows,
         width=step * len(labels),
-        height=len(names) * (30 if len(names) <= 12 else 22),
+        height=len(names) * (30 if len(names) <= 12 else _row_height(names)),
     )
     what = "Means in standard deviations" if units == "standardized" else "Means in original units"
     key = f"{what}: purple is above the average, and brown below." if means.height else ""

@@ -12,10 +12,12 @@ from clusterwise.core.stages.trajectories.results import TrajectorySolution
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number, plot
 from clusterwise.report.colours import Palette
+from clusterwise.report.labels import fitted, text_width, without_shared
 from clusterwise.report.subject import Subject
 from clusterwise.types import Array
 
 _MAX_POSITIONS = 100
+_TIME_WIDTH = 66
 _MAX_SPELLS = 2400
 _MAX_LINES = 150
 """In one panel, which has about as many pixels."""
@@ -68,23 +70,20 @@ def person_weights(subject: Subject) -> Array:
 
 
 def time_axis(field: str, times: list[str], width: float, margin: float = 0.5) -> VegaSpec:
-    """Positions from 0, labelled from the parameter that `with_times` adds."""
-    every = int(np.ceil(len(times) * (min(vega.room_for(times), 80) + 12) / width))
+    """Positions from 0, labelled with as many of the times as there is room for."""
+    lines = fitted(times, _TIME_WIDTH, 3, 11)
+    widest = max(text_width(line, 11) for own in lines for line in own)
+    shown = list(range(0, len(times), int(np.ceil(len(times) * (widest + 12) / width))))
     return number(
         field,
         None,
         {"domain": [-margin, len(times) - 1 + margin], "nice": False},
-        values=list(range(0, len(times), every)),
+        values=shown,
         tickCount=len(times),
-        labelExpr="times[datum.value]",
-        labelLimit=vega.limit(times, 80),
+        labelExpr=vega.Labels(shown, [lines[place] for place in shown]),
         labelFlush=False,
         grid=False,
     )
-
-
-def with_times(view: VegaSpec, times: list[str]) -> VegaSpec:
-    return view | {"params": [{"name": "times", "value": times}]}
 
 
 def _for_each_trajectory(
@@ -96,21 +95,22 @@ def _for_each_trajectory(
     times, shown = [found.times[position] for position in positions], found.labels[: vega.MAX_PANELS]
     columns = min(len(shown), 2 if len(shown) == 4 else 3)
     width = vega.panel_width(columns, axis)
+    titles = without_shared(shown) if max(map(text_width, shown)) > 2.2 * width else shown
     views = [
         plot(
             draw(label, positions, time_axis("from", times, width)),
             width=width,
             height=200 if len(shown) <= 3 else 160,
-            title=f"{vega.shortened(label, int(width / 7) - 8)} ({size:,})",
+            title=f"{title} ({size:,})",
         )
-        for label, size in zip(shown, found.sizes, strict=False)
+        for label, title, size in zip(shown, titles, found.sizes, strict=False)
     ]
     thinned = f"{len(times)} of the {len(found.times):,} times." * (len(times) < len(found.times))
     counts = (
         "Shares are weighted, and the counts in brackets are not." if subject.spec["data"]["weight"] else ""
     )
     note = vega.sentences(thinned, counts, vega.some_of(len(shown), found.k, "trajectories"))
-    return Drawing(with_times(vega.panels(views, columns), times), note)
+    return Drawing(vega.panels(views, columns), note)
 
 
 def sequence_index(subject: Subject) -> Drawing:

@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from clusterwise.report.colours import FAINT, GREY, INK, MUTED, Palette
+from clusterwise.report.labels import fitted, text_width, wrapped
 from clusterwise.types import Array
 
 VegaSpec = dict[str, Any]
@@ -25,8 +26,8 @@ VERSION = "6.4"
 WIDTH = 660
 """Of a plot that has a chart to itself, without its axes."""
 MAX_PANELS = 12
-LETTER = 6.2
-"""About the width of one, in a label."""
+_LINE = 12
+"""The height of a label's line."""
 
 _INHERITED = re.compile(
     r'"(constructor|to(?:Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|__\w+__)"'
@@ -37,12 +38,20 @@ _CONFIG = {
     "padding": 12,
     "view": {"stroke": None},
     "concat": {"spacing": 22},
-    "title": {"anchor": "start", "color": INK, "fontSize": 12, "subtitleColor": MUTED, "offset": 8},
+    "title": {
+        "anchor": "start",
+        "color": INK,
+        "fontSize": 12,
+        "subtitleColor": MUTED,
+        "offset": 8,
+        "lineHeight": 14,
+    },
     "axis": {
         "labelColor": MUTED,
         "labelFontSize": 11,
         "labelPadding": 4,
         "labelLimit": 0,
+        "labelLineHeight": _LINE,
         "titleColor": MUTED,
         "titleFontSize": 11,
         "titleFontWeight": "normal",
@@ -58,6 +67,7 @@ _CONFIG = {
         "orient": "top",
         "labelColor": INK,
         "labelFontSize": 12,
+        "labelLimit": 0,
         "columnPadding": 16,
         "rowPadding": 4,
         "symbolOpacity": 1,
@@ -77,7 +87,53 @@ class Drawing:
 
 def document(drawing: Drawing, description: str) -> VegaSpec:
     schema = f"https://vega.github.io/schema/vega-lite/v{VERSION[0]}.json"
-    return {"$schema": schema, "description": description, "config": _CONFIG, **drawing.view}
+    params: list[VegaSpec] = []
+    view = _with_labels(drawing.view, "", params)
+    return {"$schema": schema, "description": description, "config": _CONFIG, **view} | (
+        {"params": params} if params else {}
+    )
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Stands for a `labelExpr` that shows these lines for these values."""
+
+    values: list[Any]
+    lines: list[list[str]]
+
+
+def _with_labels(part: Any, channel: str, params: list[VegaSpec]) -> Any:
+    """Each set of labels becomes a parameter, which is data, and an expression that looks there."""
+    if isinstance(part, list):
+        return [_with_labels(each, channel, params) for each in part]
+    if not isinstance(part, dict):
+        return part
+    if not isinstance(labels := part.get("labelExpr"), Labels):
+        return {
+            name: each
+            if name == "data"
+            else _with_labels(each, name if name in ("x", "y") else channel, params)
+            for name, each in part.items()
+        }
+    value = {"values": labels.values, "lines": labels.lines}
+    if not (name := next((param["name"] for param in params if param["value"] == value), None)):
+        params.append({"name": (name := f"labels_{len(params)}"), "value": value})
+    lines, most = f"{name}.lines[indexof({name}.values, datum.value)]", max(map(len, labels.lines))
+    # Further lines run downwards, whichever side the axis is on.
+    if channel == "y" and most > 1:
+        part = part | {
+            "labelOffset": {"condition": {"test": f"length({lines}) > 1", "value": -_LINE / 2}, "value": 0}
+        }
+    if part.get("orient") == "top" and channel == "x":
+        part = part | {"labelPadding": 8 + _LINE * (most - 1)}
+    return part | {"labelExpr": lines}
+
+
+def labelled(names: list[str], width: float, max_lines: int, size: float = 12) -> VegaSpec:
+    """What an axis or a legend needs to keep its labels within a width; nothing if they fit."""
+    if all(text_width(name, size) <= width for name in names):
+        return {}
+    return {"labelExpr": Labels(names, fitted(names, width, max_lines, size))}
 
 
 def as_json(spec: VegaSpec) -> str:
@@ -89,11 +145,6 @@ def as_json(spec: VegaSpec) -> str:
 def heading(title: str, note: str) -> VegaSpec:
     style = {"fontSize": 15, "subtitleFontSize": 11.5, "subtitlePadding": 5, "offset": 14}
     return {"text": title, **style} | ({"subtitle": textwrap.wrap(note, 125)} if note else {})
-
-
-def limit(texts: Iterable[str], width: float) -> int:
-    """0 where all surely fit: measuring text is most of the time that drawing takes, and a limit doubles it."""
-    return round(width) if 1.3 * LETTER * max(map(len, texts), default=0) > width else 0
 
 
 def data(rows: pl.DataFrame | Iterable[dict[str, Any]]) -> VegaSpec:
@@ -128,8 +179,13 @@ def plot(
     if rows is not None:
         view["data"] = data(rows)
     if title:
-        view["title"] = {"text": shortened(title, int(width / 6.5)), "frame": "group"}
+        view["title"] = {"text": _title_lines(title, width), "frame": "group"}
     return view
+
+
+def _title_lines(title: str, width: float) -> str | list[str]:
+    lines = wrapped(title, width, 3, 13)  # bold letters are a twelfth wider
+    return lines if len(lines) > 1 else lines[0]
 
 
 def panels(views: Sequence[VegaSpec], columns: int) -> VegaSpec:
@@ -166,7 +222,8 @@ def at(field: str) -> VegaSpec:
 
 
 def category(field: str, names: list[str], room: float = 230, **axis: Any) -> VegaSpec:
-    style = {"labelColor": INK, "labelFontSize": 12, "labelLimit": limit(names, room), "labelAngle": 0}
+    n_lines = 1 if axis.get("labelAngle") else 4 if axis.get("orient") == "top" else 2
+    style = {"labelColor": INK, "labelFontSize": 12, "labelAngle": 0} | labelled(names, room, n_lines)
     return {
         "field": field,
         "type": "nominal",
@@ -177,18 +234,14 @@ def category(field: str, names: list[str], room: float = 230, **axis: Any) -> Ve
 
 def room_for(names: Iterable[str]) -> float:
     """The width that these take as the labels of a vertical axis."""
-    return min(230, LETTER * max(map(len, names), default=0))
+    return min(230, max(map(text_width, names), default=0))
 
 
 def keyed(field: str, looks: dict[str, Any], legend: bool = True, **style: Any) -> VegaSpec:
     """A colour, shape or opacity for each name."""
-    columns = max(1, int(WIDTH // (min(300, LETTER * max(map(len, looks), default=0)) + 36)))
-    key = {
-        "title": None,
-        "columns": min(columns, len(looks)),
-        "symbolLimit": 40,
-        "labelLimit": limit(looks, 300),
-    } | style
+    columns = max(1, int(WIDTH // (max(map(text_width, looks), default=0) + 36)))
+    key = {"title": None, "columns": min(columns, len(looks)), "symbolLimit": 40} | style
+    key |= labelled(list(looks), WIDTH - 30, 1)
     scale = {"domain": list(looks), "range": list(looks.values())}
     return {"field": field, "type": "nominal", "scale": scale, "legend": key if legend else None}
 
@@ -217,7 +270,7 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[:half]}…{text[-half:]}"
 
 
-def distinct(names: Iterable[str], length: int = 38) -> list[str]:
+def distinct(names: Iterable[str], length: int = 200) -> list[str]:
     """Shortened names that still differ from each other, as a scale would merge equal ones."""
     short: dict[str, None] = {}
     for name in names:
