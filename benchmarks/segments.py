@@ -18,7 +18,7 @@ from benchmarks.harness import Measurement, Settings, timed
 from benchmarks.segment_designs import survey
 
 REGROWN = [0.45, 0.25, 0.2, 0.1]
-# The method, the rows in the fit and in the wave, the design of both, and what is different in the wave.
+# The method, the rows in each of the fit and the wave, the design of both, and what is different in the wave.
 WAVES = {
     "No change": ("kmeans", 1000, {}, {}),
     "No change, 150 people": ("kmeans", 150, {}, {}),
@@ -80,7 +80,7 @@ def tracking_rates(replicates: int) -> None:
     print("| The wave | `p_shares` ≤ 0.05 | `still_fits` false | Any variable moved |\n|---|---|---|---|")
     for name, (method, n, design, change) in WAVES.items():
         alarms = []
-        for seed in range(replicates):
+        for seed in range(replicates // 6 if change else replicates):  # a false-alarm rate needs more
             model = segmented(survey(2 * seed, n, **design), method).models["states"]
             spec = {"weight": "wt"} if design.get("weighted") else {}
             found = clusterwise.analyze(
@@ -132,6 +132,6 @@ def short_form_accuracy(replicates: int) -> None:
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 400
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 300
     short_form_accuracy(max(count // 20, 1))
     tracking_rates(count)

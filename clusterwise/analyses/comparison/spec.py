@@ -55,7 +55,8 @@ class ComparisonSpec(FollowUp):
         solution, ks, ids = inputs.source.result.solutions.get(stage), self.k, self.candidates
         if not ks and not ids:
             if solution:
-                ks = [max(solution.k - 1, 2) + step for step in range(3)]
+                near = (max(solution.k - 1, 2) + step for step in range(3))
+                ks = [k for k in near if self._can_fit(k, inputs, stage, limits)] or [solution.k]
             else:
                 ids = [candidate.id for candidate in compared if candidate.recommended][:MAX_SOLUTIONS]
         if ks and not solution:
@@ -66,6 +67,14 @@ class ComparisonSpec(FollowUp):
         for job in spec._jobs(inputs, stage, compared).values():
             job.resolve(Inputs(inputs.table), limits)
         return spec
+
+    def _can_fit(self, k: int, inputs: Inputs, stage: Stage, limits: Limits) -> bool:
+        (job,) = self.model_copy(update={"k": [k]})._jobs(inputs, stage, []).values()
+        try:
+            job.resolve(Inputs(inputs.table), limits)
+        except InputError:
+            return False
+        return True
 
     def _jobs(self, inputs: Inputs, stage: Stage, compared: list[Candidate]) -> dict[str, Spec]:
         """The job that fits each solution, by a name for it. The same seed gives the same fit as the first time."""
