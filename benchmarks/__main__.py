@@ -12,6 +12,7 @@ MODULES = [
     "estimates",
     "methods",
     "sequences",
+    "courses",
     "evidence",
     "workflow",
     "segments",

@@ -19,8 +19,9 @@ HOME = Path(os.environ.get("CLUSTERWISE_PEERS", Path(__file__).parent / ".peers"
 R_ENVIRONMENTS = {
     "r": ["r-base=4.5", "r-mclust", "r-cluster", "r-stringdist", "r-traminer", "r-fpc", "r-jsonlite"],
     "polca": ["r-base=4.3", "r-polca", "r-jsonlite"],
+    "courses": ["r-base=4.4", "r-depmixs4", "r-flexmix", "r-jsonlite"],
 }
-PYTHON_PACKAGES = ["scikit-learn", "pandas", "kmedoids", "fastcluster", "stepmix", "sequenzo"]
+PYTHON_PACKAGES = ["scikit-learn", "pandas", "kmedoids", "fastcluster", "stepmix", "sequenzo", "hmmlearn"]
 
 # Both preludes define timed(): the least time of some repeats, with fewer repeats of what is slow.
 R_PRELUDE = """

@@ -214,3 +214,13 @@ def test_renamed_states_reach_the_chains():
 def test_a_curve_needs_enough_times(options, words):
     with pytest.raises(ClusterwiseError, match=words):
         growth(two_lines(np.random.default_rng(0), 30, 2), **options)
+
+
+def test_the_chosen_k_converges_though_the_others_are_cut_short(monkeypatch):
+    rows = two_chains(np.random.default_rng(10), 300, 5)
+    spec = {"data": {"state": "answer"}, "trajectories": {"method": "markov", "k": [2, 4], **QUICK}}
+    whole = run(rows, spec).result.trajectories
+    monkeypatch.setattr("clusterwise.core.methods.latent._steps_to_compare", lambda space: 2)
+    brief = run(rows, spec).result.trajectories
+    assert (brief.k, brief.fit) == (2, whole.fit) and brief.fit.converged
+    assert not brief.candidates[-1].fit.converged

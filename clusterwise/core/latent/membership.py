@@ -50,6 +50,10 @@ class Membership:
         distinct, pattern_of_unit = self._distinct
         return Patterns(np.ascontiguousarray(distinct.T), np.bincount(pattern_of_unit, self.weights))
 
+    @cached_property
+    def _weighted_design(self) -> Array:
+        return self.design * self.weights[:, None]
+
     def size(self, k: int) -> int:
         return (k - 1) * self.design.shape[1]
 
@@ -66,7 +70,7 @@ class Membership:
 
     def log_priors(self, k: int, part: Array) -> Array:
         """(units, k)"""
-        return self._pattern_log_priors(k, part)[self._distinct[1]]
+        return self._pattern_log_priors(k, part).take(self._distinct[1], axis=0)
 
     def expected_totals(self, k: int, part: Array) -> Array:
         """(k, 1 + p) Σ w π x: the totals for which `part` is best."""
@@ -77,10 +81,10 @@ class Membership:
 
     def statistics(self, k: int, part: Array, posteriors: Array, by_unit: bool = False) -> Array:
         """(1 or units, size) the gradient Σ w (z − π) x, from unweighted posteriors z."""
-        surplus = (posteriors - np.exp(self.log_priors(k, part)))[:, 1:] * self.weights[:, None]
-        if by_unit:
-            return (surplus[:, :, None] * self.design[:, None]).reshape(len(surplus), -1)
-        return (surplus.T @ self.design).reshape(1, -1)
+        if not by_unit:
+            return (posteriors.T @ self._weighted_design - self.expected_totals(k, part))[1:].reshape(1, -1)
+        surplus = (posteriors - np.exp(self.log_priors(k, part)))[:, 1:]
+        return (surplus[:, :, None] * self._weighted_design[:, None]).reshape(len(surplus), -1)
 
     def _information(self, k: int, part: Array) -> tuple[Array, Array]:
         """Its eigenvalues, for each unit of weight, and its eigenvectors."""

@@ -103,8 +103,7 @@ class Growth(PersonClasses):
         form = Form(rule.degree, rule.n_random) if isinstance(rule, CurvesRule) else self._forms(panel)[0]
         return Curves.of(panel, form.degree + 1, form.n_random)
 
-    def fitter(self, space: Space, seed: int) -> Callable[[int], Fit | FitError]:
-        search = Search.of(self.latent_model(space), seed)
+    def fitter(self, space: Space, search: CurveSearch) -> Callable[[int], Fit | FitError]:
         searches = {form: search.varied(form.applied_to) for form in self._forms(panel_of(space))}
         return partial(self._fit_best_form, space, searches)
 

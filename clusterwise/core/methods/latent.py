@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from clusterwise.core.latent.estimates import Block, classification_table, estim
 from clusterwise.core.latent.model import LatentModel
 from clusterwise.core.latent.rule import Scores
 from clusterwise.core.latent.sandwich import Members
-from clusterwise.core.latent.search import Optimum, Search
+from clusterwise.core.latent.search import MAX_STEPS, Optimum, Search
 from clusterwise.core.methods.base import Chosen, Fit, Fits, Method
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.threads import parallel_map
@@ -26,6 +27,7 @@ from clusterwise.errors import FitError
 from clusterwise.types import Array
 
 REFIT_STARTS = 3
+_PANEL_STEP_BUDGET, _MIN_STEPS_TO_COMPARE = 10_000_000, 20
 
 
 class LatentMethod(Method):
@@ -69,12 +71,15 @@ class LatentMethod(Method):
             prediction, optimum.log_likelihood, space.weights @ entr(prediction.probabilities).sum(axis=1)
         )
 
-    def fitter(self, space: Space, seed: int) -> Callable[[int], Fit | FitError]:
+    def fitter(self, space: Space, search: Search[Any]) -> Callable[[int], Fit | FitError]:
         """How to fit one k. What the ks share is made here, once."""
-        return partial(self.fit_by, space, Search.of(self.latent_model(space), seed))
+        return partial(self.fit_by, space, search)
 
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
-        fitter = self.fitter(space, seed)
+        """A class too many leaves a ridge, along which EM crawls. Where steps are dear, only the best k goes on."""
+        search = Search.of(self.latent_model(space), seed)
+        brief = replace(search, max_steps=_steps_to_compare(space)) if len(ks) > 1 else search
+        fitter = self.fitter(space, brief)
         fits: Fits = {}
 
         def fit(k: int) -> None:
@@ -82,6 +87,11 @@ class LatentMethod(Method):
             progress(len(fits) / len(ks))
 
         parallel_map(fit, sorted(ks, reverse=True))  # the longest first, so that the threads end together
+        found = {k: fit.indices for k, fit in sorted(fits.items()) if isinstance(fit, Fit) and k in self.ks}
+        if found and brief.max_steps < search.max_steps:
+            best = min(found, key=lambda k: found[k].get(self.criterion or "bic", found[k]["bic"]))
+            if not found[best]["converged"]:
+                fits[best] = self.fitter(space, search)(best)
         return fits
 
     def refit(self, space: Space, k: int, rule: Rule, seed: int) -> Fit | FitError:
@@ -127,6 +137,13 @@ class LatentMethod(Method):
             ),
             **self.own_tables(model, chosen, prediction),
         }
+
+
+def _steps_to_compare(space: Space) -> int:
+    """Rows have the fused kernel, whose steps are cheap and few."""
+    if not isinstance(space, PanelSpace):
+        return MAX_STEPS
+    return int(np.clip(_PANEL_STEP_BUDGET // space.panel.lengths.sum(), _MIN_STEPS_TO_COMPARE, MAX_STEPS))
 
 
 def _members(chosen: Chosen) -> Members:
