@@ -8,6 +8,7 @@ It starts its own Redis, PostgreSQL, gateway and two workers, all on loopback.
 import argparse
 import random
 import signal
+import subprocess
 import tempfile
 import threading
 import time
@@ -19,7 +20,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from tests.servers import ACTIVE, Postgres, Redis, Server, until
+from tests.servers import ACTIVE, CLUSTERWISE, Postgres, Redis, Server, until
 from tests.service.samples import blobs, fanning_out, outcome, quick
 
 LEASE_SECONDS = 3
@@ -144,6 +145,8 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
+    # A kernel that was just compiled can differ from the cached one in the last digit.
+    subprocess.run([*CLUSTERWISE, "compile"], check=True, stdout=subprocess.DEVNULL)
     with tempfile.TemporaryDirectory() as scratch:
         report = run(arguments.jobs, arguments.seed, Path(scratch))
     print(*(f"{name}: {value}" for name, value in report.items()), sep="\n")

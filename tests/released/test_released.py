@@ -146,3 +146,11 @@ def test_a_respondent_can_be_erased_from_old_jobs(upgraded):
     answer(upgraded, "DELETE", rows_path("panel").replace("/rows", "/respondents/P07"))
     assert "P07" not in upgraded.get(f"/v1/models/{MODELS['by_person.states']['id']}").text
     assert "P07" not in upgraded.table(JOBS["trajectories"]["job"], "sequences")["id"]
+
+
+def test_a_job_gains_a_summary_and_is_found_by_its_method(upgraded):
+    job, states = JOBS["pam"]["job"], JOBS["pam"]["result"]["states"]
+    found = {each["id"]: each for each in answer(upgraded, "GET", "/v1/jobs?search=PAM")["items"]}
+    verdict = (states["evidence"] or {}).get("verdict")
+    assert found[job["id"]]["summary"] == {"method": "pam", "k": states["k"], "verdict": verdict}
+    assert JOBS["lpa"]["job"]["id"] not in found

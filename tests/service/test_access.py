@@ -212,6 +212,8 @@ def test_a_page_and_its_key_follow_an_alias_to_the_next_model(server, api, keys)
         assert other.get("/v1/models/segments").status_code == 404
         assert other.put("/v1/aliases/theirs", json={"model_id": second}).status_code == 404
     assert api.put(f"/v1/aliases/{first}", json={"model_id": second}).status_code == 422
-    assert [alias["model_id"] for alias in api.get("/v1/aliases").json()["items"]] == [second]
+    assert {alias["name"]: alias["model_id"] for alias in api.get("/v1/aliases").json()["items"]}[
+        "segments"
+    ] == second
     assert api.delete("/v1/aliases/segments").status_code == 204
     assert api.get("/v1/models/segments").status_code == 404

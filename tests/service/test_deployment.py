@@ -72,7 +72,12 @@ def test_a_read_only_installation_keeps_its_kernels_in_the_data_folder(tmp_path)
     )
 
     def run(data_dir, **changes):
-        closed = {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked), "NUMBA_CACHE_DIR": ""}
+        closed = {
+            "HOME": str(blocked),
+            "XDG_CACHE_HOME": str(blocked),
+            "NUMBA_CACHE_DIR": "",
+            "NUMBA_CACHE_LOCATOR_CLASSES": "",
+        }
         return python(code, cwd=tmp_path, env=environment(data_dir=data_dir) | closed | changes)
 
     marker, answer = run(tmp_path / "data").stdout.split()

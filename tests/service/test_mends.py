@@ -48,6 +48,9 @@ CASES = {
         MOODS.remove(id="p1", week=2),
         SEQUENCES | {"data": {"state": "mood", "gaps": "error"}},
     ),
+    "weights that cannot be used": (PEOPLE, {"data": {"weight": "weight"}, "states": {"method": "hdbscan"}}),
+    "a criterion that cannot be used": (PEOPLE, {"states": KMEANS | {"criterion": "bic"}}),
+    "more clusters than rows": (blobs(9), {"states": {"method": "kmeans", "k": 12}}),
     "a misspelt option": (PEOPLE, {"states": KMEANS, "data": {"varables": ["x1"]}}),
 }
 

@@ -146,6 +146,7 @@ def test_a_backup_restores_everything_and_retention_deletes_everything(database_
         spec = quick(api.upload(blobs()))
         job = api.run(spec)
         result, rows = api.result(job), api.table(job, "observations")
+        api.put("/v1/aliases/live", json={"model_id": result["states"]["model_id"]}).raise_for_status()
         restored_url = back_up_and_restore(database_url, tmp_path, request)
 
     restored = Server(tmp_path / "restored", database_url=restored_url, api_key="", port=free_port())
@@ -156,7 +157,9 @@ def test_a_backup_restores_everything_and_retention_deletes_everything(database_
     derived = set(schema.metadata.tables) - {"workspaces", "api_keys", "tallies"}
     with Database(restored_url).write() as connection:
         assert retention.expire(connection, days=1) == 0
-        assert retention.expire(connection, days=1e-9) == 3
+        assert retention.expire(connection, days=1e-9) == 1  # the aliased job stays, and so its dataset
+        connection.execute(schema.aliases.delete())
+        assert retention.expire(connection, days=1e-9) == 2
         assert [
             name for name in derived if connection.execute(schema.metadata.tables[name].select()).first()
         ] == []

@@ -14,8 +14,9 @@ from clusterwise.core.methods.base import Criterion, Fit, InformationCriterion, 
 from clusterwise.core.methods.catalogue import methods_that
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.threads import parallel_map
+from clusterwise.core.prepare.mends import UNWEIGHTED
 from clusterwise.core.space import Space
-from clusterwise.errors import FitError, InputError
+from clusterwise.errors import FitError, InputError, Mend, set_option
 from clusterwise.types import Array
 
 HIGHER_IS_BETTER = (
@@ -49,6 +50,7 @@ def check_options(method: Method, has_means: bool, is_weighted: bool) -> None:
         raise InputError(
             f"{method.method} cannot honour weights. Leave data.weight out, or use one of {others}.",
             "data.weight",
+            Mend("This method cannot use weights.", [UNWEIGHTED]),
         )
     if criterion in get_args(InformationCriterion) and not method.has_likelihood:
         needs = f"a likelihood, which {method.method} does not have"
@@ -62,7 +64,12 @@ def check_options(method: Method, has_means: bool, is_weighted: bool) -> None:
         needs = "cluster means, which categories and sequences lack"
     else:
         return
-    raise InputError(f"{criterion} needs {needs}. Leave criterion out.", f"{stage}.criterion")
+    field = f"{stage}.criterion"
+    mend = Mend(
+        "This method cannot choose the number of clusters that way.",
+        [set_option("Choose in its usual way", field, None)],
+    )
+    raise InputError(f"{criterion} needs {needs}. Leave criterion out.", field, mend)
 
 
 def cluster_totals(labels: Array, amounts: Array, k: int) -> Array:

@@ -91,7 +91,11 @@ def kernel(signature: str, *, vector_math: bool = False) -> Callable[[Callable[.
 
 
 def subroutine(*, vector_math: bool = False, inline: bool = False) -> Callable[[Callable[..., Any]], Any]:
-    """Declare a function that only kernels call."""
+    """Declare a function that only kernels call.
+
+    A kernel that was just compiled calls the subroutine's own code, and one from the cache a copy that was
+    optimised again. With `vector_math` their sums can differ in the last digit; `inline` prevents that.
+    """
     unwrapped: Any = {
         "no_cpython_wrapper": True,
         "no_cfunc_wrapper": True,

@@ -21,7 +21,7 @@ from clusterwise.core.prepare.sample import Sample, take_sample
 from clusterwise.core.rules import NOISE
 from clusterwise.core.space import PanelSpace, Space
 from clusterwise.core.stages.stage import FittedStage
-from clusterwise.errors import InputError, LimitError
+from clusterwise.errors import InputError, LimitError, Mend, set_option
 from clusterwise.table.table import Table
 from clusterwise.types import Array
 
@@ -39,8 +39,11 @@ def check_states(table: Table, data: DataOptions, method: Method, memory: int) -
         fewest = 1
     seen = {row.tobytes() for row in np.nan_to_num(sample.raw[: 20 * fewest])}  # nearly always enough
     if len(seen) < fewest and (distinct := _n_distinct(sample.raw)) < fewest:
+        two = [set_option("Look for 2 clusters", "states", {"k": 2, "labels": None})] if distinct > 2 else []
         raise InputError(
-            f"There are only {distinct} distinct rows, too few for k = {method.ks[0]}. Lower k.", "states.k"
+            f"There are only {distinct} distinct rows, too few for k = {method.ks[0]}. Lower k.",
+            "states.k",
+            Mend(f"There are only {distinct} different rows, too few for {method.ks[0]} clusters.", two),
         )
     n_rows, n_variables = sample.raw.shape
     try:
