@@ -89,7 +89,7 @@ class Questionnaire:
         return (self.in_battery(name) and not is_denied) or self._measure(name) == "ordinal"
 
     def role(self, name: str) -> Role:
-        if name in self.set_aside and name not in self._question_of:
+        if name == self.weight or (name in self.set_aside and name not in self._question_of):
             return "metadata"
         if self.declared.reads_columns_alone:
             return "answer"
@@ -99,7 +99,7 @@ class Questionnaire:
                 question.is_single_choice and any(map(roles.is_result, topics))
             )
             return "descriptor" if is_a_fact else "answer"
-        if name in self._paradata or name == self.weight:
+        if name in self._paradata:
             return "metadata"
         if name not in self._measures:
             answers = self.answers.get(name)

@@ -237,7 +237,8 @@ def test_corrections_need_no_server():
 
 def test_a_dataset_from_before_questions_is_still_read_column_by_column():
     cells = table(**TICKS["own text"], **TICKS["commas"], region=GROUP + 1, q=[1, 2, 9] * 40).given
-    old = describe(cells, Declared(format=1))
+    old = describe(cells.with_columns(weight=0.5 + GROUP), Declared(format=1))
+    assert old.columns.pop().role == "metadata"
     assert old.questions == []
     assert [(c.type, c.role, c.suspect_codes) for c in old.columns] == [
         (kind, "answer", []) for kind in ["category"] * 5 + ["number"] * 2
