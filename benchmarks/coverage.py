@@ -1,19 +1,21 @@
-"""How often the 95% intervals of a mixture's estimates hold the truth. Prints a Markdown table."""
+"""How often the 95% intervals of a latent model's estimates hold the truth. Prints a Markdown table."""
 
 import argparse
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 from scipy.special import expit, ndtr
 
+from benchmarks import panels
 from benchmarks.calibration import repeat
 from benchmarks.data import frame
 from benchmarks.scenarios import Rng
 from clusterwise.local import analyze
 
-KINDS = ("share", "mean", "variance", "covariance", "probability", "coefficient")
+KINDS = ("share", "mean", "variance", "covariance", "probability", "coefficient", "transition", "curve")
 SHARE, SLOPE = 0.35, 0.8
 
 
@@ -65,8 +67,7 @@ class Case:
         known = {"mean": self.gap * second, "variance": 1, "covariance": self.correlation}
         return known.get(row["parameter"], share if second else 1 - share)
 
-    def covered(self, rng: Rng) -> list[tuple[str, bool | None]]:
-        """None for an estimate with no interval."""
+    def estimates(self, rng: Rng) -> pl.DataFrame:
         rows = self.draw(rng)
         states = {"method": "lca"} if self.chances else {"method": "lpa", "model": self.model}
         options = {"k": 2, "starts": 8, "covariates": [] if self.slope is None else ["z"]}
@@ -75,19 +76,62 @@ class Case:
             "id": "id",
             "weight": "w",
         }
-        spec = {"data": data, "states": states | options, "evidence": "none"}
-        table = analyze(rows, spec).tables["estimates"]
-        return [
-            (
-                row["parameter"],
-                None if row["se"] is None else row["ci_low"] <= self.truth(row) <= row["ci_high"],
-            )
-            for row in table.to_dicts()
+        return analyze(rows, {"data": data, "states": states | options, "evidence": "none"}).tables[
+            "estimates"
         ]
 
 
+@dataclass(frozen=True)
+class OverTime:
+    """300 people at 8 times, from `benchmarks.panels`."""
+
+    method: str
+
+    def estimates(self, rng: Rng) -> pl.DataFrame:
+        options, spec = (
+            {"method": self.method, "k": 2, "starts": 4, "covariates": ["support"]},
+            {"evidence": "none"},
+        )
+        if self.method == "hmm":
+            states = {"method": "hmm", "k": 3, "starts": 4}
+            return analyze(
+                panels.hidden_states(rng, 300, 8, 2),
+                spec | {"data": {"variables": ["x1", "x2"]}, "states": states},
+            ).tables["estimates"]
+        if self.method == "markov":
+            rows, data = panels.two_chains(rng, 300, 8), {"state": "answer"}
+        else:
+            rows, data = panels.two_lines(rng, 300, 8), {"variables": ["score"]}
+            options |= {"degree": 1, "random": "intercept"}
+        return analyze(rows, spec | {"data": data, "trajectories": options}).tables["trajectory_estimates"]
+
+    def truth(self, row: dict) -> float:
+        own, kind = int((row["state"] or "1")[-1]) - 1, row["parameter"]
+        if kind == "transition" and self.method == "hmm":
+            return panels.HIDDEN_MOVES[own, int(row["with"][-1]) - 1]
+        if kind == "transition":
+            return panels.CHAINS[own, "ABC".index(row["category"]), "ABC".index(row["with"])]
+        if kind == "curve":
+            return panels.LINES[own, int(row["category"] == "linear")]
+        return {
+            "share": 1 / 3 if self.method == "hmm" else 1 / 2,
+            "mean": panels.HIDDEN_MEANS[own],
+            "variance": 1,
+            "probability": 1 / 3,
+            "coefficient": row["variable"] == "support",
+        }[kind]
+
+
+def covered(case: Case | OverTime, rng: Rng) -> list[tuple[str, bool | None]]:
+    """None for an estimate with no interval."""
+    return [
+        (row["parameter"], None if row["se"] is None else row["ci_low"] <= case.truth(row) <= row["ci_high"])
+        for row in case.estimates(rng).to_dicts()
+    ]
+
+
 ITEMS = (0.2, 0.8)
-CASES = {
+CASES: dict[str, Case | OverTime] = {
     "`lpa`, EEI": Case(),
     "`lpa`, n = 150": Case(n=150),
     "`lpa`, 1 SD apart": Case(gap=1),
@@ -104,18 +148,26 @@ CASES = {
     "`lca`, 200 people, 5 rows each": Case(n=1000, chances=ITEMS, rows_each=5),
     "`lca`, a covariate": Case(chances=ITEMS, slope=SLOPE),
     "`lca`, a covariate with no effect": Case(chances=ITEMS, slope=0),
+    "`hmm`": OverTime("hmm"),
+    "`markov`, a covariate": OverTime("markov"),
+    "`growth`, a covariate": OverTime("growth"),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.coverage", description=__doc__)
-    parser.add_argument("--count", type=int, default=400, help="data sets for a row")
+    parser.add_argument(
+        "only", nargs="?", default="", help="only the rows whose names hold this, such as hmm"
+    )
+    parser.add_argument("--count", type=int, default=300, help="data sets for a row")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     print(f"| data | {' | '.join(KINDS)} | no interval |\n|{'---|' * (len(KINDS) + 2)}")
     for name, case in CASES.items():
+        if arguments.only not in name:
+            continue
         found = defaultdict(list)
-        for results in repeat(name, case.covered, arguments.count, arguments.seed):
+        for results in repeat(name, partial(covered, case), arguments.count, arguments.seed):
             for kind, is_covered in results:
                 found["none"].append(is_covered is None)
                 if is_covered is not None:
