@@ -18,7 +18,7 @@ from clusterwise.core.stages.source import Source
 from clusterwise.core.stages.trajectories.problem import PeopleProblem
 from clusterwise.intake import table_from_frame
 
-SIZES = list(product((300, 1000), (8, 24)))
+SIZES = list(product((300, 2000), (8, 24)))
 HEADS = [f"{n:,} × {length}" for n, length in SIZES]
 
 

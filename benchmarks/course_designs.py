@@ -98,6 +98,8 @@ WITHOUT_TYPES: dict[str, Design] = {
     "a sticky chain, 20% redrawn, with drop-out": partial(thinned, partial(redrawn, _STICKY, 0.2)),
     "a trait cut into three states": partial(cut, levels),
     "a trait cut into two states": partial(cut, levels, n_states=2),
+    "a skewed trait, cut": partial(cut, partial(levels, skewed=True)),
+    "a random walk cut into five states": partial(cut, wandering, n_states=5),
     "a trait and a slope, cut": partial(cut, _TRENDS),
     "a skewed trait and a slope, cut": partial(cut, partial(_TRENDS, skewed=True)),
     "a trait, cut, with drop-out": partial(thinned, partial(cut, levels)),
@@ -108,6 +110,7 @@ WITHOUT_TYPES: dict[str, Design] = {
 }
 WITH_TYPES: dict[str, tuple[Design, int]] = {
     "three lasting types, 30% redrawn": (partial(redrawn, lasting, 0.3), 3),
+    "two lasting types, 30% redrawn": (partial(redrawn, partial(lasting, n_types=2), 0.3), 2),
     "rising, falling and high, cut": (partial(cut, curves), 3),
     "rising and falling, cut": (partial(cut, partial(curves, n_types=2)), 2),
     "rising, falling and high, cut, with drop-out": (partial(thinned, partial(cut, curves)), 3),

@@ -77,11 +77,14 @@ def _neighbours(values: Array, labels: Array) -> list[tuple[int, int]]:
 def _subset(tested: TestedRows, chosen: Array) -> TestedRows:
     """Few rows of many variables are tested on their leading principal components."""
     values = tested.values[chosen]
-    values = values[:, np.ptp(values, axis=0) > 0]
+    varies = np.ptp(values, axis=0) > 0
+    values, parts = values[:, varies], None if tested.parts is None else tested.parts[chosen][:, varies]
     if values.shape[1] > (most := max(len(chosen) // _ROWS_FOR_DIMENSION, 1)):
         scores = (values - values.mean(axis=0)) / values.std(axis=0)
         variances, axes = np.linalg.eigh(scores.T @ scores)
-        values = scores @ axes[:, variances > 1e-6][:, -most:]
+        values, parts = scores @ axes[:, variances > 1e-6][:, -most:], None
     persons = None if tested.persons is None else np.unique(tested.persons[chosen], return_inverse=True)[1]
     repeats = persons is not None and persons.max() + 1 < len(persons)
-    return replace(tested, rows=tested.rows[chosen], values=values, persons=persons if repeats else None)
+    return replace(
+        tested, rows=tested.rows[chosen], values=values, parts=parts, persons=persons if repeats else None
+    )

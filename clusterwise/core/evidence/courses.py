@@ -21,6 +21,7 @@ from clusterwise.core.evidence.tested_courses import (
     Paths,
     courses_to_test,
     in_canonical_order,
+    means_of,
     measured_means,
 )
 from clusterwise.core.evidence.tested_rows import TestedRows
@@ -74,11 +75,11 @@ def judge_courses(
     cohort: Cohort, max_people: int, n_twins: int, n_chains: int, seed: int, progress: Progress
 ) -> CourseFinding:
     """Raises NotTestable."""
-    rng, paths = generator(seed, Stream.SAMPLE), None
+    rng, paths, parts = generator(seed, Stream.SAMPLE), None, None
     if isinstance(cohort, Sequences):
         paths = Paths.of(cohort)
         people = _sample(in_canonical_order(paths.codes, cohort.weights), cohort, max_people, rng)
-        means = paths.means(paths.codes[people])
+        means = means_of(parts := paths.parts(paths.codes[people]))
         note = "Ranked the states by which of them go together, and tested each person's mean in up to four periods."
         if paths.codes.shape[1] < len(cohort.times):
             note += f" Used {paths.codes.shape[1]} of the {len(cohort.times):,} times, all reached by most people."
@@ -90,7 +91,7 @@ def judge_courses(
     if len(people) < len(cohort.ids):
         how = ", drawn in proportion to their weights" if np.ptp(cohort.weights) else ""
         notes.append(f"Tested {len(people):,} of the {len(cohort.ids):,} people{how}.")
-    tested = courses_to_test(people, means, notes, rng)
+    tested = courses_to_test(people, means, parts, notes, rng)
     separation = find_separation(tested, n_twins, seed, progress.part(0, 0.6))
     if paths is None or separation.verdict != "separated":
         return CourseFinding(tested, separation, None)
@@ -110,7 +111,7 @@ def _against_chain(
     gauge = Gauge.of(twins.scores_of(tested.values.T), twins.steps, generator(seed, Stream.TWINS))
 
     def measure(rng: np.random.Generator) -> Array:
-        means = filled(paths.means(chain.draw(codes, rng))[:, tested.columns], rng)
+        means = filled(means_of(paths.parts(chain.draw(codes, rng)))[:, tested.columns], rng)
         return gauge.measure(twins.scores_of(means.T)[None])[0]
 
     figures = np.array(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clusterwise.core.evidence.filling import filled
+from clusterwise.core.evidence.margins import MAX_SCALE_POINTS
 from clusterwise.core.evidence.tested_rows import (
     MAX_MISSING,
     MAX_VARIABLES,
@@ -51,11 +52,20 @@ class Paths:
         parts[parts == [len(channel.states) for channel in sequences.channels]] = EMPTY
         return cls(codes, np.column_stack([_by_first_place(part) for part in parts.T]))
 
-    def means(self, codes: Array) -> Array:
-        """(n, periods × C) of these sequences, or of simulated ones, whose states are ranked afresh."""
-        periods = np.arange(codes.shape[1]) * min(N_PERIODS, codes.shape[1]) // codes.shape[1]
-        ranks = [_ranks(np.append(part, EMPTY)[codes], periods) for part in self.channels.T]
-        return period_means(np.stack(ranks, axis=2), periods[None])
+    def parts(self, codes: Array) -> Array:
+        """(n, periods × C, times) the ranks in each period, for these sequences or simulated ones; NaN for none."""
+        n_periods = min(N_PERIODS, codes.shape[1])
+        periods = np.arange(codes.shape[1]) * n_periods // codes.shape[1]
+        places = np.arange(len(periods)) - np.searchsorted(periods, periods)
+        parts = np.full((len(codes), self.channels.shape[1], n_periods, places.max() + 1), np.nan)
+        for channel, own in enumerate(self.channels.T):
+            parts[:, channel, periods, places] = _ranks(np.append(own, EMPTY)[codes], periods)
+        return parts.reshape(len(codes), -1, parts.shape[3])
+
+
+def means_of(parts: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.nansum(parts, axis=2) / (~np.isnan(parts)).sum(axis=2)
 
 
 def _by_frequency(codes: Array) -> Array:
@@ -88,7 +98,7 @@ def _ranks(codes: Array, periods: Array) -> Array:
     together = (counts.T / counts.sum(axis=1).clip(1)) @ counts / np.outer(masses, masses)
     axis = np.linalg.eigh(together - np.outer(masses, masses) / (masses @ masses))[1][:, -1] / masses
     ranks = np.argsort(np.argsort((axis * np.sign(axis[0] or 1)).round(9), kind="stable"))
-    return np.append(ranks, np.nan)[codes]
+    return np.append(ranks * min(n_states, MAX_SCALE_POINTS) // n_states, np.nan)[codes]
 
 
 def measured_means(panel: Panel) -> tuple[Array, str]:
@@ -118,13 +128,16 @@ def in_canonical_order(codes: Array, weights: Array) -> Array:
     return order[(codes[order] != EMPTY).any(axis=1)]
 
 
-def courses_to_test(people: Array, means: Array, notes: list[str], rng: np.random.Generator) -> TestedRows:
+def courses_to_test(
+    people: Array, means: Array, parts: Array | None, notes: list[str], rng: np.random.Generator
+) -> TestedRows:
     whole = ~np.isnan(means).any(axis=1)
     if (
         len(people) > whole.sum() >= max(len(people) / 3, _MIN_WHOLE)
     ):  # filling would blur a gap more than this
         notes = [*notes, f"Left out those who were not seen in every period ({1 - whole.mean():.0%})."]
         people, means = people[whole], means[whole]
+        parts = None if parts is None else parts[whole]
     varies = np.fmin.reduce(means, initial=np.inf) < np.fmax.reduce(means, initial=-np.inf)
     columns = np.flatnonzero(varies & ((~np.isnan(means)).sum(axis=0) >= MIN_PEOPLE / 2))
     if len(people) < (needed := max(MIN_PEOPLE, 2 * len(columns))):
@@ -140,4 +153,5 @@ def courses_to_test(people: Array, means: Array, notes: list[str], rng: np.rando
             *notes,
             f"Filled the periods in which a person was not seen ({missing:.1%}), which blurs any gap.",
         ]
-    return TestedRows(people, columns, filled(means[:, columns], rng), None, notes)
+    parts = None if missing or parts is None else parts[:, columns]
+    return TestedRows(people, columns, filled(means[:, columns], rng), None, notes, parts=parts)

@@ -37,6 +37,8 @@ class TestedRows:
     notes: list[str]
     recoded: list[int] = field(default_factory=list)
     """The variables whose values are not on that scale, as when preferences stand in for ranks."""
+    parts: Array | None = None
+    """(n, len(columns), times) where the values are means of states over periods: those states, or NaN."""
 
 
 def rows_to_test(prepared: Prepared, max_rows: int, seed: int) -> TestedRows:
