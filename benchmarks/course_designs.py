@@ -49,8 +49,10 @@ def thinned(design: Design, rng: Rng, n: int, length: int) -> Array:
     return np.where(seen, full, -1 if full.dtype.kind == "i" else np.nan)
 
 
-def levels(rng: Rng, n: int, length: int, slopes: float = 0.0, skewed: bool = False) -> Array:
-    level = (rng.gamma(2, size=(n, 1)) if skewed else rng.normal(size=(n, 1))) * (1 if slopes else 2)
+def levels(
+    rng: Rng, n: int, length: int, spread: float = 2.0, slopes: float = 0.0, skewed: bool = False
+) -> Array:
+    level = (rng.gamma(2, size=(n, 1)) if skewed else rng.normal(size=(n, 1))) * spread
     return (
         level
         + slopes * rng.normal(size=(n, 1)) * np.linspace(-1, 1, length)
@@ -84,8 +86,16 @@ def circles(rng: Rng, n: int, length: int) -> Array:
     return np.where(rng.random((n, length)) < 0.1, rng.integers(6, size=(n, length)), own)
 
 
+def careers(rng: Rng, n: int, length: int) -> Array:
+    """Four routes through five states. People differ in when they move on, and 3% of the states are redrawn."""
+    routes = np.array([[0, 1], [0, 2], [3, 2], [3, 4]])[rng.integers(4, size=n)]
+    moved = np.arange(length) >= rng.uniform(0.3, 0.6, (n, 1)) * length
+    states = np.where(moved, routes[:, 1:], routes[:, :1])
+    return np.where(rng.random(states.shape) < 0.03, rng.integers(5, size=states.shape), states)
+
+
 _STICKY = partial(chain, staying(3, 0.85))
-_TRENDS = partial(levels, slopes=0.7)
+_TRENDS = partial(levels, spread=1, slopes=0.7)
 _EXIT = np.array([[0.82, 0.12, 0.06], [0.1, 0.8, 0.1], [0, 0, 1]])
 WITHOUT_TYPES: dict[str, Design] = {
     "a loose chain": partial(chain, staying(3, 0.6)),
@@ -98,6 +108,7 @@ WITHOUT_TYPES: dict[str, Design] = {
     "a sticky chain, 20% redrawn, with drop-out": partial(thinned, partial(redrawn, _STICKY, 0.2)),
     "a trait cut into three states": partial(cut, levels),
     "a trait cut into two states": partial(cut, levels, n_states=2),
+    "a strong trait (r = 0.94) cut into two states": partial(cut, partial(levels, spread=3.2), n_states=2),
     "a skewed trait, cut": partial(cut, partial(levels, skewed=True)),
     "a random walk cut into five states": partial(cut, wandering, n_states=5),
     "a trait and a slope, cut": partial(cut, _TRENDS),
@@ -114,6 +125,7 @@ WITH_TYPES: dict[str, tuple[Design, int]] = {
     "rising, falling and high, cut": (partial(cut, curves), 3),
     "rising and falling, cut": (partial(cut, partial(curves, n_types=2)), 2),
     "rising, falling and high, cut, with drop-out": (partial(thinned, partial(cut, curves)), 3),
+    "four routes through five states": (careers, 4),
     "two circles among six unordered states": (circles, 2),
     "measurements: rising, falling and high": (curves, 3),
     "measurements: the same, with drop-out": (partial(thinned, curves), 3),

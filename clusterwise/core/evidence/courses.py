@@ -79,7 +79,8 @@ def judge_courses(
     if isinstance(cohort, Sequences):
         paths = Paths.of(cohort)
         people = _sample(in_canonical_order(paths.codes, cohort.weights), cohort, max_people, rng)
-        means = means_of(parts := paths.parts(paths.codes[people]))
+        ranks = paths.ranks(people)
+        means = means_of(parts := paths.parts(ranks[paths.codes[people]]))
         note = "Ranked the states by which of them go together, and tested each person's mean in up to four periods."
         if paths.codes.shape[1] < len(cohort.times):
             note += f" Used {paths.codes.shape[1]} of the {len(cohort.times):,} times, all reached by most people."
@@ -95,7 +96,7 @@ def judge_courses(
     separation = find_separation(tested, n_twins, seed, progress.part(0, 0.6))
     if paths is None or separation.verdict != "separated":
         return CourseFinding(tested, separation, None)
-    chain = _against_chain(paths, tested, separation, n_chains, seed, progress.part(0.6, 1))
+    chain = _against_chain(paths, ranks, tested, separation, n_chains, seed, progress.part(0.6, 1))
     return CourseFinding(tested, separation, chain)
 
 
@@ -104,14 +105,20 @@ def _sample(order: Array, cohort: Cohort, size: int, rng: np.random.Generator) -
 
 
 def _against_chain(
-    paths: Paths, tested: TestedRows, found: SeparationFinding, n_chains: int, seed: int, progress: Progress
+    paths: Paths,
+    ranks: Array,
+    tested: TestedRows,
+    found: SeparationFinding,
+    n_chains: int,
+    seed: int,
+    progress: Progress,
 ) -> ChainTest:
     codes, twins = paths.codes[tested.rows], found.twins
     chain = HiddenChain.of(codes)
     gauge = Gauge.of(twins.scores_of(tested.values.T), twins.steps, generator(seed, Stream.TWINS))
 
     def measure(rng: np.random.Generator) -> Array:
-        means = filled(means_of(paths.parts(chain.draw(codes, rng)))[:, tested.columns], rng)
+        means = filled(means_of(paths.parts(ranks[chain.draw(codes, rng)]))[:, tested.columns], rng)
         return gauge.measure(twins.scores_of(means.T)[None])[0]
 
     figures = np.array(

@@ -11,7 +11,7 @@ from clusterwise.core.panel.gaps import EMPTY
 from clusterwise.types import Array
 
 MAX_HIDDEN_STATES = 12
-MAX_MEMORY = 0.65
+MAX_MEMORY = 0.75
 """The highest correlation between a person's first and last true state. Beyond it, persistence counts as type."""
 _EM_STEPS = 30
 _PRIOR_COUNT = 0.01
@@ -56,10 +56,14 @@ class HiddenChain:
 
 
 def _loosened(initial: Array, transitions: Array) -> Array:
-    """With just enough moves at random to keep within MAX_MEMORY."""
-    joint = initial[:, None] * reduce(np.matmul, transitions)
-    correlations = np.linalg.svdvals(joint / np.sqrt(np.outer(initial, joint.sum(axis=0))))
-    if len(correlations) < 2 or correlations[1] <= MAX_MEMORY:
-        return transitions
-    kept = (MAX_MEMORY / correlations[1]) ** (1 / len(transitions))
+    """With just enough moves at random to forget at the pace of MAX_MEMORY: overall, and towards the end.
+
+    Routes that part and never meet again keep a perfect memory only from there on.
+    """
+    n_steps, kept = len(transitions), 1.0
+    for length in (n_steps, min(max(n_steps // 3, 4), n_steps)):
+        shares = reduce(np.matmul, transitions[:-length], initial)
+        joint = reduce(np.matmul, transitions[-length:], np.diag(shares))
+        memory = np.linalg.svdvals(joint / np.sqrt(np.outer(shares, joint.sum(axis=0))))[1]
+        kept = min(kept, MAX_MEMORY ** (1 / n_steps) / max(memory, 1e-9) ** (1 / length))
     return kept * transitions + (1 - kept) * initial

@@ -9,11 +9,22 @@ from functools import cached_property
 import numpy as np
 
 from clusterwise.core.evidence.filling import filled
+from clusterwise.core.evidence.results import SeparationTest, Verdict
 from clusterwise.core.evidence.twins import Twins
 from clusterwise.types import Array
 
 MIN_LEAD = 0.07
 """Times √n: by how much a gap must be deeper than these twins'. A skewed trait cut into states leads them by less."""
+EMPTY_VALLEY, CHANCE_DEPTH = 0.65, 3.0
+"""From the first times √n, plus the second, a valley holds next to nobody."""
+
+
+def for_states(verdict: Verdict, test: SeparationTest) -> Verdict:
+    """An empty valley is a gap whatever the twins show: a trait that leaves nobody in between is a type."""
+    root = np.sqrt(test.n_tested)
+    if test.gap >= EMPTY_VALLEY * root + CHANCE_DEPTH:
+        return "separated"
+    return "no_gap" if verdict == "separated" and test.gap < test.twin_gap + MIN_LEAD * root else verdict
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from clusterwise.core.evidence.period_twins import MIN_LEAD, PeriodTwins
+from clusterwise.core.evidence.period_twins import PeriodTwins, for_states
 from clusterwise.core.evidence.replicates import Stream, monte_carlo_p, replicate
 from clusterwise.core.evidence.results import SeparationTest, Verdict
 from clusterwise.core.evidence.shape import KS, Gauge
@@ -66,8 +66,10 @@ def find_separation(tested: TestedRows, n_twins: int, seed: int, progress: Progr
         n_tested=n,
         notes=tested.notes,
     )
-    lead = 0 if tested.parts is None else MIN_LEAD * np.sqrt(n)
-    return SeparationFinding(verdict_of(test, len(data), lead), test, twins, figures, scores)
+    verdict = verdict_of(test, len(data))
+    return SeparationFinding(
+        verdict if tested.parts is None else for_states(verdict, test), test, twins, figures, scores
+    )
 
 
 def standardized_figures(figures: Array) -> Array:
@@ -75,11 +77,11 @@ def standardized_figures(figures: Array) -> Array:
     return (figures - figures.mean(axis=0)) / np.maximum(figures.std(axis=0), 1e-6)
 
 
-def verdict_of(test: SeparationTest, n_variables: int, min_lead: float = 0) -> Verdict:
+def verdict_of(test: SeparationTest, n_variables: int) -> Verdict:
     if test.p > ALPHA:
         return "no_evidence"
     # Among many variables chance alone passes MIN_DEPTH, so the p-value must be the safeguard.
     alpha = ALPHA if n_variables <= _MANY_VARIABLES else ALPHA / 5
-    if test.p_gap <= alpha and test.gap >= max(MIN_DEPTH, test.twin_gap + min_lead if min_lead else 0):
+    if test.p_gap <= alpha and test.gap >= MIN_DEPTH:
         return "separated"
     return "no_gap" if test.excess >= MIN_EXCESS else "no_evidence"

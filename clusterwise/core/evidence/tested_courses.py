@@ -1,6 +1,7 @@
 """Turn people's courses into what the twin test needs: each person's means in a few periods."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -52,15 +53,24 @@ class Paths:
         parts[parts == [len(channel.states) for channel in sequences.channels]] = EMPTY
         return cls(codes, np.column_stack([_by_first_place(part) for part in parts.T]))
 
-    def parts(self, codes: Array) -> Array:
-        """(n, periods × C, times) the ranks in each period, for these sequences or simulated ones; NaN for none."""
-        n_periods = min(N_PERIODS, codes.shape[1])
-        periods = np.arange(codes.shape[1]) * n_periods // codes.shape[1]
-        places = np.arange(len(periods)) - np.searchsorted(periods, periods)
-        parts = np.full((len(codes), self.channels.shape[1], n_periods, places.max() + 1), np.nan)
-        for channel, own in enumerate(self.channels.T):
-            parts[:, channel, periods, places] = _ranks(np.append(own, EMPTY)[codes], periods)
-        return parts.reshape(len(codes), -1, parts.shape[3])
+    @cached_property
+    def periods(self) -> Array:
+        length = self.codes.shape[1]
+        return np.arange(length) * min(N_PERIODS, length) // length
+
+    def ranks(self, people: Array) -> Array:
+        """(states + 1, C) each state's rank in each channel, learnt from these people. The last row is for EMPTY."""
+        channels = [np.append(own, EMPTY) for own in self.channels.T]
+        return np.column_stack(
+            [_ranks(own[self.codes[people]], self.periods, own.max() + 1)[own] for own in channels]
+        )
+
+    def parts(self, ranked: Array) -> Array:
+        """(n, T, C) as (n, C × periods, times), padded with NaN."""
+        places = np.arange(len(self.periods)) - np.searchsorted(self.periods, self.periods)
+        parts = np.full((len(ranked), ranked.shape[2], self.periods.max() + 1, places.max() + 1), np.nan)
+        parts[:, :, self.periods, places] = ranked.mT
+        return parts.reshape(len(ranked), -1, parts.shape[3])
 
 
 def means_of(parts: Array) -> Array:
@@ -81,13 +91,13 @@ def _by_first_place(part: Array) -> Array:
     return np.where(part == EMPTY, EMPTY, numbers[place])
 
 
-def _ranks(codes: Array, periods: Array) -> Array:
-    """Each cell's state, as its rank on the first axis of a correspondence analysis; NaN for an empty one.
+def _ranks(codes: Array, periods: Array, n_given: int) -> Array:
+    """Each state's rank on the first axis of a correspondence analysis, then NaN. The rarest may share one.
 
     States that one person holds in one period come out as neighbours, which recovers an order if there is one.
     """
-    codes, n_periods = codes.clip(max=MAX_SCORED_STATES - 1), periods.max() + 1
-    n_states, stretch = codes.max() + 1, np.arange(len(codes))[:, None] * n_periods + periods
+    n_states, n_periods = min(n_given, MAX_SCORED_STATES), periods.max() + 1
+    codes, stretch = codes.clip(max=n_states - 1), np.arange(len(codes))[:, None] * n_periods + periods
     cells = (stretch * n_states + codes)[codes != EMPTY]
     counts = np.bincount(cells, minlength=len(codes) * n_periods * n_states).reshape(
         len(codes), n_periods, -1
@@ -98,7 +108,8 @@ def _ranks(codes: Array, periods: Array) -> Array:
     together = (counts.T / counts.sum(axis=1).clip(1)) @ counts / np.outer(masses, masses)
     axis = np.linalg.eigh(together - np.outer(masses, masses) / (masses @ masses))[1][:, -1] / masses
     ranks = np.argsort(np.argsort((axis * np.sign(axis[0] or 1)).round(9), kind="stable"))
-    return np.append(ranks * min(n_states, MAX_SCALE_POINTS) // n_states, np.nan)[codes]
+    ranks = ranks * min(n_states, MAX_SCALE_POINTS) // n_states
+    return np.append(ranks[np.arange(n_given).clip(max=n_states - 1)], np.nan)
 
 
 def measured_means(panel: Panel) -> tuple[Array, str]:

@@ -49,9 +49,10 @@ def tested(
     cut = f" Read the {in_words(k)} clusters as a cut through one population." if k > 1 else ""
     if verdict == "separated":
         headline, count, good_for = _counted(k, groups)
-        summary = (
-            f"The data has a thinly populated gap between groups, deeper than in {twins} ({gap}). {count}"
-        )
+        how = f"a thinly populated gap between groups, deeper than in {twins} ({gap})"
+        if test.p_gap > ALPHA:
+            how = f"a gap between groups with next to nobody in it (depth {test.gap:.1f})"
+        summary = f"The data has {how}. {count}"
     elif verdict == "no_gap":
         headline = "Some structure, but no gap between groups"
         summary = (

@@ -1,5 +1,7 @@
 """The verdict on trajectories."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -51,6 +53,11 @@ def test_types_in_the_second_channel_are_found():
     frame = pl.DataFrame({"id": np.arange(400).repeat(12), "wave": np.tile(np.arange(12), 400)})
     frame = frame.with_columns(a=noise.ravel(), b=types.ravel())
     assert evidence_on(frame, {"state": ["a", "b"]}, k=2).verdict == "separated"
+
+
+def test_the_four_routes_of_the_careers_example_are_confirmed():
+    found = evidence_on(Path(__file__).parents[3] / "examples" / "careers.csv", {})
+    assert (found.verdict, found.groups) == ("separated", 4)
 
 
 def test_two_times_are_too_few():
