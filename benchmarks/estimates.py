@@ -11,7 +11,7 @@ from benchmarks.data import frame, rows
 from benchmarks.harness import Measurement, Settings, timed
 from benchmarks.mixtures import compared
 from benchmarks.peers import run_r
-from clusterwise.core.distances.rows import EUCLIDEAN
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.latent.sandwich import Sandwich
 from clusterwise.core.methods.base import Fit
 from clusterwise.core.methods.lca import Lca

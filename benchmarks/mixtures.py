@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.data import rows
 from benchmarks.harness import Measurement, Settings, timed
 from benchmarks.peers import run_python, run_r
-from clusterwise.core.distances.rows import EUCLIDEAN
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.latent.mixture.model import FiniteMixture
 from clusterwise.core.methods.base import Fit
 from clusterwise.core.methods.lca import Lca

@@ -8,7 +8,7 @@ from pydantic import model_validator
 from clusterwise.analyses.base import Inputs, Limits, Part, Spec
 from clusterwise.analyses.pipeline import analyze_stages, check_sources, resolve_data
 from clusterwise.analyses.proximity import distance_table
-from clusterwise.core.evidence.results import EvidenceLevel
+from clusterwise.core.evidence_results import EvidenceLevel
 from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.methods.auto.method import Auto
 from clusterwise.core.methods.catalogue import LpaByDefault, StatesOptions, TrajectoryOptions

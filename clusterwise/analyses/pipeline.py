@@ -6,7 +6,7 @@ import polars as pl
 
 from clusterwise.core.evidence.assess import assess_states, assess_trajectories
 from clusterwise.core.evidence.likelihood_ratio import likelihood_ratios, wants_ratio_tests
-from clusterwise.core.evidence.results import EvidenceLevel, LikelihoodRatio
+from clusterwise.core.evidence_results import EvidenceLevel, LikelihoodRatio
 from clusterwise.core.fitting.clustering import cluster
 from clusterwise.core.fitting.problem import Problem
 from clusterwise.core.fitting.results import Candidate

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from clusterwise.core.evidence.results import Evidence
 from clusterwise.core.evidence.wording import p_text
+from clusterwise.core.evidence_results import Evidence
 from clusterwise.core.fitting.clustering import one_is_best
 from clusterwise.core.fitting.results import Solution
 from clusterwise.core.methods.base import Method, OnSequences

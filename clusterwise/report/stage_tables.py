@@ -2,7 +2,7 @@
 
 from itertools import groupby
 
-from clusterwise.core.evidence.results import LikelihoodRatio
+from clusterwise.core.evidence_results import LikelihoodRatio
 from clusterwise.core.fitting.clustering import NOISE_LABEL
 from clusterwise.core.fitting.results import Candidate
 from clusterwise.report.estimates import best_profiles, has_estimated_profiles, model_shares

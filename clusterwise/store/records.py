@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict
 
-from clusterwise.core.evidence.results import Verdict
+from clusterwise.core.evidence_results import Verdict
 from clusterwise.errors import Mend
 from clusterwise.types import Record
 

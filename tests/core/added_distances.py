@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from clusterwise.core.distances import formulas
-from clusterwise.core.distances.rows import RowDistance
+from clusterwise.core.distances.between_rows import RowDistance
 from clusterwise.core.distances.sequences.base import SequenceDistance
 
 

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from clusterwise.analyses.short_form.result import Step
 from clusterwise.analyses.short_form.stepwise import Training
-from clusterwise.core.distances.rows import Gower
+from clusterwise.core.distances.between_rows import Gower
 from clusterwise.core.evidence.replicates import Stream
 from clusterwise.core.fitting.clustering import label_series
 from clusterwise.core.linear_rule import LinearRule

@@ -1,6 +1,6 @@
 """The result of a `simulation` job."""
 
-from clusterwise.core.evidence.results import Estimate
+from clusterwise.core.evidence_results import Estimate
 from clusterwise.result import Result
 from clusterwise.types import Record
 

@@ -9,9 +9,9 @@ from clusterwise.analyses.simulation.design import Design
 from clusterwise.analyses.simulation.like_fit import LikeFit
 from clusterwise.core.evidence.assess import EFFORT
 from clusterwise.core.evidence.replicates import Stream, fresh_seed, replicate
-from clusterwise.core.evidence.results import Verdict
 from clusterwise.core.evidence.separation import find_separation
 from clusterwise.core.evidence.tested_rows import NotTestable, rows_to_test
+from clusterwise.core.evidence_results import Verdict
 from clusterwise.core.fitting.clustering import Clustering
 from clusterwise.core.fitting.selection import criterion_of
 from clusterwise.core.indices.agreement import adjusted_rand

@@ -5,7 +5,7 @@ from functools import partial
 import polars as pl
 
 from clusterwise.analyses.simulation.result import Simulation, SimulationResult
-from clusterwise.core.evidence.results import Estimate
+from clusterwise.core.evidence_results import Estimate
 from clusterwise.core.methods.catalogue import parse_method
 from clusterwise.core.prepare.exclusions import counted
 from clusterwise.report.charts import vega

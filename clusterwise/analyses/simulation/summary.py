@@ -7,7 +7,7 @@ import polars as pl
 from clusterwise.analyses.simulation.result import SimulatedSize, Simulation
 from clusterwise.analyses.simulation.runs import Run
 from clusterwise.core.evidence.replicates import mean_estimate, rate_estimate, shares_of
-from clusterwise.core.evidence.results import Estimate
+from clusterwise.core.evidence_results import Estimate
 
 ENOUGH = 0.8
 _MEASURES = ("k_recovered", "adjusted_rand", "separated", "false_alarm", "criterion_false_alarm")

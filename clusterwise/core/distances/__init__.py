@@ -1,1 +1,1 @@
-"""Distances between rows."""
+"""Distances between rows, and between sequences."""

@@ -4,25 +4,25 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from clusterwise.core.distances import rows
-from clusterwise.core.distances.rows import RowDistance
+from clusterwise.core.distances import between_rows
+from clusterwise.core.distances.between_rows import RowDistance
 from clusterwise.core.distances.sequences import edits, grams, jaro, matching, positions
 from clusterwise.core.distances.sequences.base import SequenceDistance, SequenceSettings
 from clusterwise.types import Options, by_tag, union_of
 
 ROW_DISTANCES: dict[str, type[RowDistance]] = by_tag(
     "name",
-    rows.Euclidean,
-    rows.SquaredEuclidean,
-    rows.Manhattan,
-    rows.Chebyshev,
-    rows.Minkowski,
-    rows.Cosine,
-    rows.Pearson,
-    rows.Gower,
-    rows.SimpleMatching,
-    rows.Jaccard,
-    rows.ChiSquare,
+    between_rows.Euclidean,
+    between_rows.SquaredEuclidean,
+    between_rows.Manhattan,
+    between_rows.Chebyshev,
+    between_rows.Minkowski,
+    between_rows.Cosine,
+    between_rows.Pearson,
+    between_rows.Gower,
+    between_rows.SimpleMatching,
+    between_rows.Jaccard,
+    between_rows.ChiSquare,
 )
 SEQUENCE_DISTANCES: dict[str, type[SequenceDistance]] = by_tag(
     "dissimilarity",

@@ -13,11 +13,11 @@ from clusterwise.core.evidence.markov import compare_with_markov
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream
 from clusterwise.core.evidence.resamples import Resampler
-from clusterwise.core.evidence.results import Evidence, EvidenceLevel, Stability
 from clusterwise.core.evidence.separation import SeparationFinding, find_separation
 from clusterwise.core.evidence.stability import measure_stability
 from clusterwise.core.evidence.tested_rows import NotTestable, TestedRows, rows_to_test
 from clusterwise.core.evidence.wording import tested, untested
+from clusterwise.core.evidence_results import Evidence, EvidenceLevel, Stability
 from clusterwise.core.fitting.clustering import Clustering, label_series
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.panel.sequences import Sequences

@@ -14,7 +14,6 @@ from clusterwise.core.evidence.filling import filled
 from clusterwise.core.evidence.hidden_chain import HiddenChain
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream, monte_carlo_p, replicate
-from clusterwise.core.evidence.results import ChainTest, Evidence, EvidenceLevel, Verdict
 from clusterwise.core.evidence.separation import SeparationFinding, find_separation, standardized_figures
 from clusterwise.core.evidence.shape import Gauge
 from clusterwise.core.evidence.tested_courses import (
@@ -25,6 +24,7 @@ from clusterwise.core.evidence.tested_courses import (
     measured_means,
 )
 from clusterwise.core.evidence.tested_rows import TestedRows
+from clusterwise.core.evidence_results import ChainTest, Evidence, EvidenceLevel, Verdict
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.panel.cohort import Cohort
 from clusterwise.core.panel.measurements import Measurements

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from clusterwise.core.evidence.replicates import Stream
-from clusterwise.core.evidence.results import Assumption, Definition
+from clusterwise.core.evidence_results import Assumption, Definition
 from clusterwise.core.fitting.clustering import Clustering
 from clusterwise.core.numerics.moments import moments, z_scores
 from clusterwise.core.stages.states.fit import States

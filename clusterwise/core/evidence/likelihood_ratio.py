@@ -7,8 +7,8 @@ import numpy as np
 
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream, fresh_seed, monte_carlo_p, replicate
-from clusterwise.core.evidence.results import EvidenceLevel, LikelihoodRatio, RatioTest
 from clusterwise.core.evidence.wording import ALPHA, p_text
+from clusterwise.core.evidence_results import EvidenceLevel, LikelihoodRatio, RatioTest
 from clusterwise.core.latent.model import LatentModel
 from clusterwise.core.latent.search import Optimum, Runs, Search
 from clusterwise.core.methods.base import Method

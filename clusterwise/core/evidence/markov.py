@@ -11,11 +11,11 @@ import polars as pl
 from clusterwise.core.distances.sequences.positions import Hamming
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream, monte_carlo_p, replicate
-from clusterwise.core.evidence.results import MarkovComparison
 from clusterwise.core.evidence.separation import standardized_figures
 from clusterwise.core.evidence.shape import KS
 from clusterwise.core.evidence.tested_rows import MIN_PEOPLE
 from clusterwise.core.evidence.wording import ALPHA, p_text
+from clusterwise.core.evidence_results import MarkovComparison
 from clusterwise.core.indices.silhouette import silhouettes
 from clusterwise.core.methods.kernels.merges import cut
 from clusterwise.core.methods.linkage import Linkage

@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from clusterwise.core.evidence.filling import filled
-from clusterwise.core.evidence.results import SeparationTest, Verdict
 from clusterwise.core.evidence.twins import Twins
+from clusterwise.core.evidence_results import SeparationTest, Verdict
 from clusterwise.types import Array
 
 MIN_LEAD = 0.07

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clusterwise.core.evidence.results import Estimate
+from clusterwise.core.evidence_results import Estimate
 from clusterwise.core.numerics.blas import single_threaded_blas
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.threads import parallel_map

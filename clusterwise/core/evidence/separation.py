@@ -7,11 +7,11 @@ import polars as pl
 
 from clusterwise.core.evidence.period_twins import PeriodTwins, for_states
 from clusterwise.core.evidence.replicates import Stream, monte_carlo_p, replicate
-from clusterwise.core.evidence.results import SeparationTest, Verdict
 from clusterwise.core.evidence.shape import KS, Gauge
 from clusterwise.core.evidence.tested_rows import TestedRows
 from clusterwise.core.evidence.twins import Twins
 from clusterwise.core.evidence.wording import ALPHA
+from clusterwise.core.evidence_results import SeparationTest, Verdict
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.types import Array, generator
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from clusterwise.core.evidence.replicates import Stream, fresh_seed, mean_estimate, replicate, shares_of
 from clusterwise.core.evidence.resamples import Resampler
-from clusterwise.core.evidence.results import Stability
+from clusterwise.core.evidence_results import Stability
 from clusterwise.core.fitting.selection import criterion_of, recommend, try_ks
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.rules import NOISE
@@ -15,7 +15,7 @@ from clusterwise.types import Array, generator
 
 STABLE, DOUBTFUL, DISSOLVED = 0.75, 0.6, 0.5
 _PLACED_CELLS = 1_000_000
-_FEWEST_JUDGEMENTS = 5
+_MIN_JUDGEMENTS = 5
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def measure_stability(
     for run in found:
         stays[run.judged] += run.stayed
         judgements[run.judged] += 1
-    known = judgements >= _FEWEST_JUDGEMENTS
+    known = judgements >= _MIN_JUDGEMENTS
     rates = np.where(known, stays / np.maximum(judgements, 1), np.nan)
     overlaps = np.array([run.jaccard for run in found]).reshape(-1, k).T
     means = [mean_estimate(overlap) for overlap in overlaps]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from clusterwise.core.evidence.results import Evidence, EvidenceLevel, SeparationTest, Verdict
+from clusterwise.core.evidence_results import Evidence, EvidenceLevel, SeparationTest, Verdict
 
 ALPHA = 0.05
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")

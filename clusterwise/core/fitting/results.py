@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from clusterwise.core.evidence.results import Evidence
+from clusterwise.core.evidence_results import Evidence
 from clusterwise.types import Figure, Record, Stage
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from clusterwise.core.distances import formulas
+from clusterwise.core.distances.between_rows import RowDistance
 from clusterwise.core.distances.formulas import tile_distances
-from clusterwise.core.distances.rows import RowDistance
 from clusterwise.core.numerics.kernels import kernel, subroutine
 from clusterwise.core.numerics.lanes import (
     LANES,
@@ -24,7 +24,7 @@ from clusterwise.core.numerics.tiles import tiles_of, writable
 from clusterwise.core.space import Space
 from clusterwise.types import Array
 
-_FEWEST_QUERIES = 4 * LANES
+_MIN_QUERIES = 4 * LANES
 
 
 @lane_routine
@@ -113,7 +113,7 @@ def distance_sums(
                 block[:, :width] = block_of(some, part)
                 _add_block(block, weights[some], slots[some], run, sums, part.start // LANES)
 
-    at_a_time = max(_FEWEST_QUERIES, 2**21 // len(judges) // LANES * LANES)
+    at_a_time = max(_MIN_QUERIES, 2**21 // len(judges) // LANES * LANES)
     parallel_map(add, spans(len(queries), at_a_time))
     return sums if unit == 1 else sums * unit
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clusterwise.core.distances.rows import RowDistance
+from clusterwise.core.distances.between_rows import RowDistance
 from clusterwise.core.indices.distance_sums import distance_sums, typical_distance
 from clusterwise.core.indices.silhouette import EXACT_ITEMS
 from clusterwise.core.numerics.sampling import priority_sample, relative_weights

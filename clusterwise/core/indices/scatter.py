@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clusterwise.core.distances.rows import EUCLIDEAN
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.numerics.kernels import kernel
 from clusterwise.core.numerics.moments import moments
 from clusterwise.core.numerics.tiles import writable

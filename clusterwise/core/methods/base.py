@@ -7,13 +7,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import polars as pl
 from pydantic import Field, StrictInt, StringConstraints, model_validator
 
+from clusterwise.core.distances.between_rows import EUCLIDEAN, Euclidean, Gower, RowDistance
 from clusterwise.core.distances.catalogue import (
     ROW_DISTANCES,
     SEQUENCE_DISTANCES,
     DissimilarityOptions,
     RowDistanceOptions,
 )
-from clusterwise.core.distances.rows import EUCLIDEAN, Euclidean, Gower, RowDistance
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.panel.channels import Channel
 from clusterwise.core.prepare.choices import Needs

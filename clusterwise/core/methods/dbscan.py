@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.distances.matrices import MAX_PAIRED_ITEMS, check_pairs
-from clusterwise.core.distances.rows import EUCLIDEAN
 from clusterwise.core.methods.base import Fits
 from clusterwise.core.methods.density import (
     DensityFit,

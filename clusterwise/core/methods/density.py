@@ -5,8 +5,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from clusterwise.core.distances.between_rows import RowDistance
 from clusterwise.core.distances.formulas import tile_distances
-from clusterwise.core.distances.rows import RowDistance
 from clusterwise.core.methods.base import MAX_K, Fit, Fits, OnRows
 from clusterwise.core.methods.kernels.spanning_tree import spanning_joins
 from clusterwise.core.methods.nearest import neighbour_rule

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from clusterwise.core.distances.rows import EUCLIDEAN
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.methods.base import ROUND, Expectation, Fit, Fits, Method
 from clusterwise.core.methods.kernels.merges import cut
 from clusterwise.core.methods.kmeans import Points, fit_at

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, PrivateAttr, model_validator
 
-from clusterwise.core.distances.rows import EUCLIDEAN
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.methods.base import MAX_K, ROUND, Expectation, Fit, Fits, Method
 from clusterwise.core.methods.nearest import fit_each, nearest_fit
 from clusterwise.core.numerics.kernels import kernel

@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from clusterwise.core.distances.between_rows import RowDistance
 from clusterwise.core.distances.matrices import check_memory, check_pairs, out_of_memory
-from clusterwise.core.distances.rows import RowDistance
 from clusterwise.core.indices.silhouette import EXACT_ITEMS
 from clusterwise.core.methods.base import ROUND, Expectation, Fit, Fits, Method, OnRows, OnSequences
 from clusterwise.core.methods.kernels import lance_williams

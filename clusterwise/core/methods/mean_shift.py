@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from clusterwise.core.distances.rows import EUCLIDEAN
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.methods.base import Fit, Fits, Method
 from clusterwise.core.methods.density import found
 from clusterwise.core.numerics.kernels import kernel

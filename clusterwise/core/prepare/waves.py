@@ -60,10 +60,23 @@ def with_repeated(table: Table, data: DataOptions) -> DataOptions:
 
 
 def with_state_columns(table: Table, data: DataOptions) -> DataOptions:
-    """The longest run of columns that are named like times and hold the same few states."""
-    if data.variables or data.scales or not may_be_wide(table, data):
+    """The longest run of columns that are named like times and hold the same few states.
+
+    In long data with nothing to measure, the one column of words that changes within people.
+    """
+    if data.variables or data.scales or data.has_states or data.repeated:
         return data
     answers = _answers(table, data)
+    if not may_be_wide(table, data):
+        ids, time = table.ids(data.id or table.usual("id")), data.time or table.usual("time")
+        pairs = {
+            c.name: pl.DataFrame([ids, table.texts(c.name).alias("state")]).drop_nulls() for c in answers
+        }
+        changing = [
+            c for c in answers if c.name != time and pairs[c.name].n_unique() > pairs[c.name]["id"].n_unique()
+        ]
+        is_evident = len(changing) == 1 and changing[0].type == "category"
+        return data.model_copy(update={"state": changing[0].name}) if is_evident else data
     runs: list[tuple[list[str], set[str]]] = [([], set())]
     for column in answers:
         states, (names, alphabet) = _states(table, column), runs[-1]

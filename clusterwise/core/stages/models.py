@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from clusterwise.core.distances.rows import EUCLIDEAN
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.methods.base import MAX_K, Label
 from clusterwise.core.prepare.preparation import Preparation, Scaling
 from clusterwise.core.prepare.variables import Item, Variable

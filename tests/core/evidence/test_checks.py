@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.data import frame
 from benchmarks.scenarios import clusters, one_factor, rated
-from clusterwise.core.distances.rows import EUCLIDEAN
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.evidence.likelihood_ratio import ratio_test
 from clusterwise.core.evidence.markov import Chain
 from clusterwise.core.evidence.people import People

@@ -23,11 +23,11 @@ from clusterwise.core.evidence.counting import confirmed_groups
 from clusterwise.core.evidence.filling import filled
 from clusterwise.core.evidence.margins import Margin
 from clusterwise.core.evidence.people import People
-from clusterwise.core.evidence.results import SeparationTest
 from clusterwise.core.evidence.separation import verdict_of
 from clusterwise.core.evidence.shape import Gauge
 from clusterwise.core.evidence.tested_rows import TestedRows
 from clusterwise.core.evidence.twins import Twins
+from clusterwise.core.evidence_results import SeparationTest
 from clusterwise.core.indices.agreement import adjusted_rand
 from clusterwise.core.numerics.progress import SILENT
 from clusterwise.local import analyze

@@ -4,8 +4,8 @@ from pydantic import TypeAdapter, ValidationError
 from scipy.spatial.distance import cdist
 from scipy.stats import chi2_contingency
 
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.distances.catalogue import ROW_DISTANCES, AnyRowDistance, RowDistanceOptions
-from clusterwise.core.distances.rows import EUCLIDEAN
 from clusterwise.errors import InputError
 from tests.core.methods.spaces import blobs
 

@@ -166,3 +166,9 @@ timeless,,A,1,x
 def test_refused_at_submission(submit, csv, data, message):
     with pytest.raises(InputError, match=message):
         submit(csv, data)
+
+
+def test_the_one_column_of_words_that_changes_is_taken_for_the_states(fit):
+    places, states = ["north", "south"], ["away", "home", "work"]
+    rows = "".join(f"p{i},{t},{places[i % 2]},{states[i * t % 3]}\n" for i in range(9) for t in (1, 2, 3))
+    assert fit("id,wave,place,doing\n" + rows, {}).result.trajectories.states == states

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 from scipy.special import entr
 
-from clusterwise.core.distances.rows import EUCLIDEAN
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.indices.information import certainty
 from clusterwise.core.methods.auto import wording
 from clusterwise.core.methods.auto.completion import completed

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clusterwise.core.distances.rows import EUCLIDEAN
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.methods.auto.completion import completed
 from clusterwise.core.methods.auto.embedding import Embedding
 from clusterwise.core.methods.auto.rule import StudentRule

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from clusterwise.core.distances.between_rows import RowDistance
 from clusterwise.core.distances.formulas import tile_distances
-from clusterwise.core.distances.rows import RowDistance
 from clusterwise.core.numerics.kernels import kernel
 from clusterwise.core.numerics.lanes import LANES, least, load, most, store, where
 from clusterwise.core.numerics.tiles import copy_point, padded, position_of_least, read_point, tiles_of

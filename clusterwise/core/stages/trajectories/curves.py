@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from pydantic import model_validator
 
-from clusterwise.core.distances.rows import EUCLIDEAN
+from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.fitting.clustering import label_series
 from clusterwise.core.methods.base import Chosen, PanelMethod, person_covariates
 from clusterwise.core.methods.catalogue import TrajectoryRule
