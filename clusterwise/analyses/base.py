@@ -14,7 +14,7 @@ from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.exclusions import counted
 from clusterwise.core.stages.models import Model
 from clusterwise.errors import ConflictError, InputError
-from clusterwise.report.names import listed
+from clusterwise.report.names import by_question, listed
 from clusterwise.report.outline import Blocks, Bullets, Code, Finding, Heading, Outline, Section, section
 from clusterwise.report.subject import Subject, portable, spec_text
 from clusterwise.result import Analysis, Result
@@ -154,7 +154,10 @@ class Spec(Options):
 
 
 def variables_used(names: list[str]) -> str | None:
-    more = [f"{len(names) - _MAX_NAMED:,} more"] if len(names) > _MAX_NAMED else []
+    entries = by_question(names)
+    more = [f"{len(entries) - _MAX_NAMED:,} more"] if len(entries) > _MAX_NAMED else []
     return (
-        f"Based on {counted(len(names), 'variable')}: {listed(names[:_MAX_NAMED] + more)}." if names else None
+        f"Based on {counted(len(names), 'variable')}: {listed(entries[:_MAX_NAMED] + more)}."
+        if names
+        else None
     )

@@ -1,7 +1,10 @@
 """The words for methods and indices, and the way that figures are written."""
 
 import math
+import re
 from collections.abc import Iterable
+from itertools import groupby
+from textwrap import shorten
 
 from clusterwise.core.fitting.results import Candidate
 
@@ -24,6 +27,9 @@ _INDICES = {
     "df": "df",
     "ratio_p": "ratio test p",
 }
+
+GRID_ITEM = re.compile(r"(.{12,}?)(?: ?\[(.+)\]|(?: - |: )(.+))")
+"""A question, and then one of its items."""
 
 
 def index_name(index: str) -> str:
@@ -57,3 +63,15 @@ def percent(share: float | None, decimals: int = 0) -> str:
 
 def listed(words: list[str]) -> str:
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def by_question(names: list[str]) -> list[str]:
+    """The names, with one entry for the items that each repeat the same question."""
+    entries = []
+    for question, same in groupby(names, lambda name: (match := GRID_ITEM.fullmatch(name)) and match[1]):
+        items = list(same)
+        is_grid = question and len(items) > 2
+        entries += (
+            [f"{len(items)} items of “{shorten(str(question), 80, placeholder='…')}”"] if is_grid else items
+        )
+    return entries

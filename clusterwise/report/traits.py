@@ -9,6 +9,7 @@ import polars as pl
 
 from clusterwise.core.fitting.results import Solution
 from clusterwise.report.labels import without_shared
+from clusterwise.report.variables import short_wording
 
 MIN_LIFT = 0.35
 _MAX_TOPIC = 34
@@ -59,7 +60,8 @@ def traits(profiles: pl.DataFrame, solution: Solution) -> list[list[Trait]]:
 
 def topics(variables: list[str], wording: Mapping[str, str]) -> dict[str, str]:
     """Each variable in a few words: its question, without the words that all the questions share."""
-    worded = [name for name in variables if name in wording]
+    wording = {name: text for name, text in short_wording(variables, wording).items() if text != name}
+    worded = list(wording)
     own = without_shared([wording[name] for name in worded])
     short = {
         name: textwrap.shorten(text.strip(" -–:?.[]"), _MAX_TOPIC, placeholder="…")

@@ -1,14 +1,13 @@
 """Variables in the questionnaire's own words: short enough for an axis, and with the words behind their numbers."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 
 from clusterwise.core.prepare.variables import Variable
+from clusterwise.report.names import GRID_ITEM
 from clusterwise.report.subject import Subject
 from clusterwise.table.cells import numeral, parse_number
 
-_GRID_ITEM = re.compile(r"(.{12,}?)(?: ?\[(.+)\]|(?: - |: )(.+))")
 _MAX_SCALES = 3
 
 
@@ -19,7 +18,7 @@ def titles(subject: Subject) -> dict[str, str]:
 def short_wording(variables: list[str], wording: Mapping[str, str]) -> dict[str, str]:
     """By name, each different from the others. The items of a grid go without the question that they share."""
     worded = {name: wording.get(name, name) for name in variables}
-    parts = {name: (m[1], m[2] or m[3]) for name, text in worded.items() if (m := _GRID_ITEM.fullmatch(text))}
+    parts = {name: (m[1], m[2] or m[3]) for name, text in worded.items() if (m := GRID_ITEM.fullmatch(text))}
     questions, items = (
         Counter(part[0] for part in parts.values()),
         Counter(part[1] for part in parts.values()),

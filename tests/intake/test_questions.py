@@ -113,6 +113,15 @@ def test_a_model_reads_ticks_as_its_dataset_did(form):
     assert model.score(table_from_frame(frame.head(2)))["state"].to_list() == states[:2]
 
 
+def test_a_short_form_and_the_summary_know_the_question():
+    question = "Which pets do you keep?"
+    run = clusterwise.analyze(pl.DataFrame({question: TICKS["commas"]["pets"].tolist()}), KMEANS)
+    assert f"4 items of “{question}”" in repr(run) and question not in str(run.result.states.suggested_labels)
+    (model,) = run.follow({"kind": "short_form", "items": 2}).models.values()
+    one, other = model.assign([{question: PETS[:2]}, {question: PETS[2:]}])
+    assert {one.state, other.state} == {"State 1", "State 2"}
+
+
 def test_what_is_not_a_question_gets_another_role():
     others = {
         "Nr": RNG.permutation(N) + 1,

@@ -16,7 +16,7 @@ from clusterwise.core.linear_rule import LinearRule
 from clusterwise.core.numerics.indicators import variable_of_column, with_indicators
 from clusterwise.core.numerics.moments import moments, weighted_quantile
 from clusterwise.core.numerics.progress import Progress
-from clusterwise.core.prepare.preparation import Preparation
+from clusterwise.core.prepare.preparation import Preparation, deriving
 from clusterwise.core.prepare.variables import Variable
 from clusterwise.core.stages.states.answers import AnswerSummary
 from clusterwise.core.stages.states.model import FAR_QUANTILE, StatesModel
@@ -97,7 +97,10 @@ class Respondents:
         k, columns = self.full.rule.k, self.training.columns_of(chosen)
         intercepts, slopes = self.training.regression(chosen)
         slopes = slopes / self._scaling[1][columns]
-        preparation = Preparation(variables=[self.questions[question] for question in chosen])
+        variables = [self.questions[question] for question in chosen]
+        preparation = Preparation(
+            variables=variables, questions=deriving(self.full.preparation.questions, variables)
+        )
         answers, n_levels = np.ascontiguousarray(self.answers[:, chosen]), preparation.n_levels
         found = moments(with_indicators(answers, n_levels), self.weights, self.labels, k).mean
         means, owners = (

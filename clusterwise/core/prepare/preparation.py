@@ -1,5 +1,6 @@
 """The learnt preparation, which a model replays on new rows: read, fill, scale."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Self
 
@@ -129,6 +130,12 @@ class Preparation(Options):
         values = self.medians.apply(raw, times) if self.medians else raw
         values = self.scaling.apply(values, groups) if self.scaling else values
         return _within_row(values, np.equal(self.n_levels, 0)) if self.within_row else values
+
+
+def deriving(questions: Iterable[Question], variables: list[Variable]) -> list[Question]:
+    """Those of the questions without which the variables' cells could not be read."""
+    columns = {item.column.name for variable in variables for item in variable.items}
+    return [q for q in questions if q.derives_cells and not columns.isdisjoint(q.columns)]
 
 
 def _within_row(values: Array, numeric: Array) -> Array:

@@ -10,7 +10,7 @@ from clusterwise.core.numerics.moments import z_scores
 from clusterwise.core.numerics.sorting import canonical_order
 from clusterwise.core.prepare.choices import Needs
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.prepare.preparation import Groups, Preparation, learn_medians, learn_scaling
+from clusterwise.core.prepare.preparation import Groups, Preparation, deriving, learn_medians, learn_scaling
 from clusterwise.core.prepare.sample import Sample, grouping_column, take_sample
 from clusterwise.core.prepare.variables import TableCells
 from clusterwise.table.table import Table
@@ -92,13 +92,12 @@ def prepare(table: Table, data: DataOptions, needs: Needs) -> Prepared:
     scaling = learn_scaling(
         medians.apply(raw, in_time) if medians else raw, weights, numeric, data, groups, in_group
     )
-    columns = {item.column.name for variable in sample.variables for item in variable.items}
     preparation = Preparation(
         variables=sample.variables,
         medians=medians,
         scaling=scaling,
         within_row=data.standardize == "person",
-        questions=[q for q in table.questions if q.derives_cells and not columns.isdisjoint(q.columns)],
+        questions=deriving(table.questions, sample.variables),
         covariates=sample.covariates,
     )
     values = preparation.transform(raw, in_time, in_group)
