@@ -112,7 +112,8 @@ def test_default_variables_prefer_z_scores_and_point_out_duplicates():
     assert any(
         "'x2' and 'again' are near-duplicates (r = -1.00)" in warning for warning in run.result.warnings
     )
-    assert any("small for 4 variables" in warning for warning in run.result.warnings)
+    few = fit(frame_of(values[:14]), method="kmeans", k=2)
+    assert ["too small for" in str(each.result.warnings) for each in (run, few)] == [False, True]
 
 
 @pytest.mark.parametrize(
