@@ -44,6 +44,15 @@ def test_the_page_on_data(run_page, tmp_path):
     assert sorted(file.read_bytes()[:2] for file in tmp_path.glob("*/*")) == [b"$F", b"PK"]
 
 
+def test_the_page_on_segments(run_page, tmp_path):
+    *_, form, assigned, tracked = run_page("segments.md").splitlines()
+    assert len(json.loads(form)["variables"]) == 3 and json.loads(assigned)["mistyped"] == {
+        "Quality 1": "quality_1"
+    }
+    assert json.loads(tracked) == {"p_shares": pytest.approx(1, abs=0.2), "still_fits": True, "moved": []}
+    assert sorted(file.read_bytes()[:2] for file in tmp_path.glob("*/*")) == [b"<!", b"PK"]
+
+
 def test_the_walk_through(run_page):
     received = queue.Queue()
 
