@@ -10,6 +10,7 @@ from clusterwise.core.fitting.results import Candidate
 
 _INDICES = {
     "silhouette": "silhouette",
+    "merit": "merit",
     "elbow": "the elbow",
     "calinski_harabasz": "Calinski–Harabasz",
     "davies_bouldin": "Davies–Bouldin",

@@ -14,7 +14,7 @@ from clusterwise.report.outline import Blocks, Cell, Chart, Finding, Section, Te
 from clusterwise.report.stage_sections import stage_findings, stage_sections
 from clusterwise.report.subject import Subject
 from clusterwise.report.text_tables import Cells, amount, named, prose, share, text_table, toned
-from clusterwise.report.traits import MIN_LIFT, sketch, topics, traits, with_totals
+from clusterwise.report.traits import MIN_LIFT, sketch, topics, traits, with_totals, without_negatives
 from clusterwise.report.variables import labelled_points
 from clusterwise.table.cells import numeral
 
@@ -27,7 +27,6 @@ _CAVEATS = {
     "no_evidence": _DIVISION,
     "not_tested": "Whether they are separate types, or divisions of one population, was not tested.",
 }
-_NEGATIVES = ("no", "false")
 
 
 def client_findings(subject: Subject) -> list[Finding]:
@@ -88,10 +87,7 @@ def _segments(subject: Subject) -> Blocks:
 def _answers(subject: Subject) -> TextTable:
     solution, colours = subject.solution("states"), subject.colours("states")
     table = with_totals(subject.table("profiles"), solution).with_columns(value=pl.coalesce("mean", "share"))
-    is_pair = pl.col("category").n_unique().over("variable") == 2
-    table = table.filter(
-        ~(is_pair & pl.col("category").str.to_lowercase().is_in(_NEGATIVES).fill_null(False))
-    )
+    table = without_negatives(table)
     rows: list[Cells] = []
     previous, means = None, {own.name: _mean_of(own) for own in subject.states_model.preparation.variables}
     for (variable, category), line in table.partition_by("variable", "category", as_dict=True).items():

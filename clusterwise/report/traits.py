@@ -1,7 +1,8 @@
 """What sets each state apart, and a name for it."""
 
+import math
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from clusterwise.report.labels import without_shared
 from clusterwise.report.variables import short_wording
 
 MIN_LIFT = 0.35
+_MAX_ALIKE = 0.95
 _MAX_TOPIC = 34
 _MAX_TRAITS_IN_NAME = 3
 _YES, _NO = ("yes", "true"), ("no", "false")
@@ -23,6 +25,18 @@ class Trait:
     category: str | None
     lift: float
     """From the mean of all, in SDs. For a category, twice the excess of its share."""
+    lifts: list[float]
+    """The same for every state."""
+
+    @property
+    def strength(self) -> float:
+        """An answer that a state gives rarely is no trait of it."""
+        return abs(self.lift) if self.category is None else self.lift
+
+    def repeats(self, other: "Trait") -> bool:
+        """Whether the two rise and fall together over the states, as "cheap" and "not expensive" do."""
+        product = sum(a * b for a, b in zip(self.lifts, other.lifts, strict=True))
+        return abs(product) > _MAX_ALIKE * math.hypot(*self.lifts) * math.hypot(*other.lifts)
 
     def phrase(self, topic: str) -> str:
         if self.category is None:
@@ -45,17 +59,29 @@ def with_totals(profiles: pl.DataFrame, solution: Solution) -> pl.DataFrame:
     return profiles.with_columns(total=total, lift=pl.coalesce("z_mean", 2 * (pl.col("share") - total)))
 
 
+def without_negatives(profiles: pl.DataFrame) -> pl.DataFrame:
+    """Of yes and no, one line says it all."""
+    is_pair = pl.col("category").n_unique().over("variable") == 2
+    return profiles.filter(~(is_pair & pl.col("category").str.to_lowercase().is_in(_NO).fill_null(False)))
+
+
 def traits(profiles: pl.DataFrame, solution: Solution) -> list[list[Trait]]:
     """For each state, the most telling first, and one for a variable at most."""
-    strength = pl.when(pl.col("category").is_null()).then(pl.col("lift").abs()).otherwise("lift")
-    table = with_totals(profiles, solution).filter(strength.fill_nan(0) >= MIN_LIFT)
-    table = table.sort(strength, descending=True, maintain_order=True).unique(
-        ["state", "variable"], keep="first", maintain_order=True
-    )
-    return [
-        [Trait(*row) for row in table.filter(state=label).select("variable", "category", "lift").rows()]
-        for label in solution.labels
-    ]
+    lines: dict[tuple[str, str | None], list[float]] = defaultdict(lambda: [0.0] * solution.k)
+    table = with_totals(profiles, solution)
+    for state, variable, category, lift in zip(
+        table["state"].to_physical(), table["variable"], table["category"], table["lift"], strict=True
+    ):
+        lines[variable, category][state] = lift if lift is not None and math.isfinite(lift) else 0.0
+    found = []
+    for state in range(solution.k):
+        own = (Trait(*line, lifts[state], lifts) for line, lifts in lines.items())
+        best: dict[str, Trait] = {}
+        for trait in sorted(own, key=lambda trait: -trait.strength):
+            if trait.strength >= MIN_LIFT:
+                best.setdefault(trait.variable, trait)
+        found.append(list(best.values()))
+    return found
 
 
 def topics(variables: list[str], wording: Mapping[str, str]) -> dict[str, str]:
@@ -85,6 +111,8 @@ def suggested_labels(profiles: pl.DataFrame, solution: Solution, wording: Mappin
     """All different, and short enough to be labels."""
     variables = profiles["variable"].unique(maintain_order=True).to_list()
     words, every = topics(variables, wording), traits(profiles, solution)
+
+    every = [[own[0], *sorted(own[1:], key=own[0].repeats)] if own else [] for own in every]
 
     def name(own: list[Trait], length: int) -> str:
         signs = Counter(trait.lift > 0 for trait in own if trait.category is None)

@@ -14,11 +14,11 @@ from clusterwise.report.names import decimals_for, listed, percent
 from clusterwise.report.outline import Blocks, Cell, Chart, Finding, Section, TextTable, section
 from clusterwise.report.subject import Subject
 from clusterwise.report.text_tables import Cells, amount, prose, share, text_table, toned
-from clusterwise.report.traits import MIN_LIFT
+from clusterwise.report.traits import MIN_LIFT, without_negatives
 
 _INTACT = 0.8
 _NOTABLE = 0.15
-_MAX_COLUMNS = 12
+_MAX_COLUMNS = 10
 _MAX_DRAWN = 16
 
 
@@ -111,7 +111,9 @@ def _profiles(subject: Subject[ComparisonResult], solutions: list[ComparedSoluti
     columns = [(own, place) for own in solutions for place in range(own.k)]
     rows: list[Cells] = [["Share of people", *(share(own.shares[place]) for own, place in columns)]]
     for (variable, category), line in (
-        subject.table("profiles").partition_by("variable", "category", as_dict=True).items()
+        without_negatives(subject.table("profiles"))
+        .partition_by("variable", "category", as_dict=True)
+        .items()
     ):
         found = {
             (name, number): rest

@@ -28,7 +28,7 @@ MAX_ITEMS = 40
 MAX_ROWS = 10_000
 MIN_PEOPLE = 3 * FOLDS
 USUAL_LENGTH = 12
-GOOD_ENOUGH = 0.8
+GOOD_ENOUGH = 0.9
 _MAX_INTERVIEWS = 300
 
 
@@ -40,7 +40,7 @@ class ShortFormSpec(FollowUp):
 
     kind: Literal["short_form"]
     items: StrictInt | None = Field(None, ge=1, le=MAX_ITEMS)
-    """How many questions to ask. By default the fewest that place 80% of people rightly, up to 12."""
+    """How many questions to ask. By default the fewest that place 90% of people rightly, up to 12."""
     keep: list[str] = Field([], max_length=MAX_ITEMS)
     """Questions that must be asked."""
     exclude: list[str] = []

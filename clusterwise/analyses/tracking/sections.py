@@ -136,7 +136,7 @@ def _movements(subject: Subject[TrackingResult]) -> TextTable:
         f"In SDs of the fitted data. A variable has moved if its shift is clearly above {figure(MAX_SHIFT)}."
     )
     return text_table(
-        "Changes inside the states", ["Variable", "Shift", "Mean change", prose("Remark")], rows, note
+        "Changes inside the segments", ["Variable", "Shift", "Mean change", prose("Remark")], rows, note
     )
 
 
