@@ -95,7 +95,9 @@ def topics(variables: list[str], wording: Mapping[str, str]) -> dict[str, str]:
     }
     times = Counter(short.values())
     return {
-        name: short[name] if times[short.get(name, "")] == 1 and short[name].strip("…") else name
+        name: short[name]
+        if times[short.get(name, "")] == 1 and short[name].strip("…")
+        else min(name, wording.get(name, name), key=len)
         for name in variables
     }
 
