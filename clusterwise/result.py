@@ -53,22 +53,26 @@ class Analysis:
     """Each under the name of the part of the result that gives its `model_id`."""
 
     def renamed(self, stage: Stage, labels: list[str]) -> "Analysis":
-        solution = self.result.solutions.get(stage)
-        if solution is None:
+        solution, paths = self.result.solutions.get(stage), self.result.trajectories
+        old = solution.labels if solution else paths.real_states if paths else []
+        if not old:
             raise InputError(f"This job made no {stage} to rename.", stage)
-        old, new = solution.labels, [label.strip() for label in labels]
+        new = [label.strip() for label in labels]
         if len(new) != len(old) or len(set(new)) < len(new) or not all(new):
             raise InputError(
                 f"Give {len(old)} different labels, none empty, in the order of the present ones.", stage
             )
-        if solution.n_noise and NOISE_LABEL in new:
+        if solution and solution.n_noise and NOISE_LABEL in new:
             raise InputError(f"{NOISE_LABEL!r} is the name for rows in no cluster. Choose another.", stage)
-        evidence = solution.evidence and solution.evidence.renamed(dict(zip(old, new, strict=True)))
-        changes: dict[str, Record] = {
-            stage: solution.model_copy(update={"labels": new, "evidence": evidence})
-        }
-        if stage == "states" and self.result.trajectories:
-            changes["trajectories"] = self.result.trajectories.renamed_states(new)
+        changes: dict[str, Record] = {}
+        if solution:
+            evidence = solution.evidence and solution.evidence.renamed(dict(zip(old, new, strict=True)))
+            changes[stage] = solution.model_copy(update={"labels": new, "evidence": evidence})
+        if stage == "states" and paths:
+            if paths.gap_state in new:
+                raise InputError(f"{paths.gap_state!r} is the name for gaps. Choose another.", stage)
+            given = None if solution else paths.given_states or paths.states
+            changes["trajectories"] = paths.renamed_states(new).model_copy(update={"given_states": given})
         tables = {}
         for name, table in self.tables.items():
             own = [column for column in table if self._stage_of(name, column) == stage]

@@ -16,7 +16,7 @@ from clusterwise.core.stages.models import Model
 from clusterwise.errors import ConflictError, InputError
 from clusterwise.report.names import by_question, listed
 from clusterwise.report.outline import Blocks, Bullets, Code, Finding, Heading, Outline, Section, section
-from clusterwise.report.subject import Subject, portable, spec_text
+from clusterwise.report.subject import Subject, portable, spec_text, with_names
 from clusterwise.result import Analysis, Result
 from clusterwise.table.table import Table
 from clusterwise.types import Options, Stage
@@ -150,7 +150,8 @@ class Spec(Options):
             )
         else:
             yield "Save this as spec.json and run “clusterwise run --spec spec.json --out DIR”, or post it to /v1/jobs."
-        yield from (Code(spec_text(portable(spec))) for spec in (source, subject.spec) if spec)
+        own = with_names(subject.spec, subject.result)
+        yield from (Code(spec_text(portable(spec))) for spec in (source, own) if spec)
 
 
 def variables_used(names: list[str]) -> str | None:

@@ -21,7 +21,7 @@ from clusterwise.report.methods_text import stage_sentences
 from clusterwise.report.outline import Finding, Section
 from clusterwise.report.segments import client_findings, client_sections
 from clusterwise.report.stage_sections import stage_findings, stage_sections
-from clusterwise.report.subject import Subject
+from clusterwise.report.subject import Subject, with_names
 from clusterwise.result import Analysis, Result
 from clusterwise.table.table import Table
 from clusterwise.types import Stage
@@ -53,7 +53,11 @@ class ClusteringSpec(DatasetSpec):
         for own, solution in result.solutions.items():
             for candidate in solution.candidates:
                 if candidate.id == candidate_id and stage in (None, own):
-                    return self.model_validate(self.model_dump() | {own: candidate.options})
+                    # Other trajectories are made of the same states, so those keep their names.
+                    kept = (
+                        with_names(self.model_dump(), result) if own == "trajectories" else self.model_dump()
+                    )
+                    return self.model_validate(kept | {own: candidate.options})
         raise NotFoundError(
             f"There is no candidate {candidate_id!r}. They are in the job's candidates table."
         )
@@ -121,6 +125,10 @@ class TrajectoriesSpec(ClusteringSpec):
 
     def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
         table = self.table(inputs)
-        return analyze_stages(
+        analysis = analyze_stages(
             table, self.data, self.states, self.trajectories, self.evidence, self.seed, progress
         )
+        paths, names = analysis.result.trajectories, self.data.state_labels
+        if not names or self.states or not paths:
+            return analysis
+        return analysis.renamed("states", [names.get(state, state) for state in paths.real_states])

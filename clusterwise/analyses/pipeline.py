@@ -40,6 +40,8 @@ def check_sources(data: DataOptions, states: Method | None, trajectories: Method
         )
     if data.frequency and (trajectories or isinstance(states, PanelMethod)):
         raise ValueError("data.frequency counts single rows; for people over time, use data.weight")
+    if data.state_labels and (states or not data.has_states):
+        raise ValueError("data.state_labels names the states of data.state or data.sequence_columns")
     if data.has_states and not (trajectories or isinstance(states, PanelMethod)):
         raise ValueError("data.state and data.sequence_columns are for a trajectories job")
     if data.has_states and (data.variables or (states and not isinstance(states, PanelMethod))):

@@ -144,6 +144,9 @@ class Declared(Record):
     notes: list[str] = []
     """How the file was read."""
     layout: Literal["plain", "qualtrics", "surveymonkey"] = "plain"
+    sheet: str | None = None
+    sheets: list[str] = []
+    """Those of a workbook, of which `sheet` was read."""
     dots_may_group: bool = False
     """Whether the file may come from a place where 1.234 is a thousand and more."""
     facts: dict[str, FileFacts] = {}

@@ -4,7 +4,9 @@ import re
 
 import numpy as np
 
+from clusterwise.errors import Mend, MendAction
 from clusterwise.intake.describe import Description
+from clusterwise.table.doubts import mend_of
 from clusterwise.table.questions import Question
 from clusterwise.table.table import Column, Table
 from clusterwise.types import Record
@@ -28,28 +30,53 @@ class Preview(Record):
     columns: list[Column]
     questions: list[Question] = []
     notes: list[str]
+    remarks: list[Mend] = []
+    """The notes for someone who writes no requests, each with what can be done about it."""
     straight_lining: StraightLining | None = None
 
 
+Note = tuple[str, Mend]
+"""For a program's author, and for its user."""
+
+
 def preview(table: Table, description: Description) -> Preview:
-    notes = table.problems(table.columns) + ([table.suspicion.message] if table.suspicion else [])
-    notes += [
-        f"missing_values={code} for the whole dataset also removed values that look like ordinary answers in "
-        f"{', '.join(map(repr, names))}. To keep them, give {code} in those columns' `valid_values`."
-        for code, names in description.blanked.items()
-    ]
-    if not table.n_rows:
-        notes.append(table.lack_of_rows)
-    notes += _purpose_notes(table) + _trial_notes(table)
+    found = [(table.suspicion.message, table.suspicion.mend)] if table.suspicion else []
+    found += [_blanked_note(table, code, names) for code, names in description.blanked.items()]
+    found += _purpose_notes(table) + _trial_notes(table)
+    plain = [] if table.n_rows else [table.lack_of_rows]
     lined = _straight_lining(table, description.ratings)
     if lined and lined.n_rows:
-        notes.append(f"{lined.n_rows} rows give one and the same answer to all rating items; they are kept.")
-    notes += [f"{finding} in {_some(names)}." for finding, names in description.findings.items()]
+        plain.append(f"{lined.n_rows} rows give one and the same answer to all rating items; they are kept.")
+    plain += [f"{finding} in {_some(names)}." for finding, names in description.findings.items()]
+    notes = [*table.problems(table.columns), *(note for note, _ in found), *plain]
+    remarks = [*_doubts(table), *(remark for _, remark in found), *(Mend(note, []) for note in plain)]
     return Preview(
         columns=table.columns,
         questions=list(table.questions),
         notes=notes[:_MAX_NOTES],
+        remarks=remarks[:_MAX_NOTES],
         straight_lining=lined,
+    )
+
+
+def _doubts(table: Table) -> list[Mend]:
+    """One for each kind of doubt. Codes among words are left to the table's suspicion."""
+    unsettled = [c for c in table.columns if c.problem and not (c.doubt == "stray_cells" and c.suspect_codes)]
+    kinds = dict.fromkeys(column.doubt for column in unsettled)
+    alike = ([column for column in unsettled if column.doubt == kind] for kind in kinds)
+    return [mend_of(columns, table.cells) or Mend(str(columns[0].problem), []) for columns in alike]
+
+
+def _blanked_note(table: Table, code: str, names: list[str]) -> Note:
+    removed = f"also removed values that look like ordinary answers in {', '.join(map(repr, names))}."
+    kept = {name: {"valid_values": [*table.column(name).valid_values, code]} for name in names}
+    return (
+        f"missing_values={code} for the whole dataset {removed} To keep them, give {code} in those columns' "
+        "`valid_values`.",
+        Mend(
+            f"Treating {code} as no answer {removed}",
+            [MendAction(f"Keep {code} in those columns", "dataset", {"columns": kept})],
+        ),
     )
 
 
@@ -58,28 +85,25 @@ def _some(names: list[str]) -> str:
     return shown + (f" and {len(names) - 3} more columns" if len(names) > 3 else "")
 
 
-def _purpose_notes(table: Table) -> list[str]:
-    return [
-        f"{column.name!r} looks like the {column.purpose} by its name, so it is no default variable. "
-        + (
-            "A job is unweighted unless it names this column in data.weight. "
-            if column.purpose == "weight"
-            else ""
-        )
-        + "If it is an answer, change its `role`."
-        for column in table.columns
-        if column.purpose in ("time", "weight") and column.type == "number"
-    ]
+def _purpose_notes(table: Table) -> list[Note]:
+    def note(column: Column) -> Note:
+        seen = f"{column.name!r} looks like the {column.purpose} by its name, so it is no default variable."
+        is_weight = column.purpose == "weight"
+        option = " A job is unweighted unless it names this column in data.weight." if is_weight else ""
+        choice = " An analysis is unweighted unless you choose it as the weight." if is_weight else ""
+        action = MendAction("It is an answer", "dataset", {"columns": {column.name: {"role": "answer"}}})
+        return f"{seen}{option} If it is an answer, change its `role`.", Mend(seen + choice, [action])
+
+    return [note(c) for c in table.columns if c.purpose in ("time", "weight") and c.type == "number"]
 
 
-def _trial_notes(table: Table) -> list[str]:
+def _trial_notes(table: Table) -> list[Note]:
     status = next((c for c in table.columns if c.name == "Status" and c.role == "metadata"), None)
     n_trials = table.texts("Status").str.contains(_QUALTRICS_TRIALS).sum() if status else 0
     if not n_trials:
         return []
-    return [
-        f"{n_trials} rows are previews or tests, going by 'Status'. They are kept; `data.where` leaves them out."
-    ]
+    seen = f"{n_trials} rows are previews or tests, going by 'Status'. They are kept;"
+    return [(f"{seen} `data.where` leaves them out.", Mend(f"{seen} a filter leaves them out.", []))]
 
 
 def _straight_lining(table: Table, ratings: list[str]) -> StraightLining | None:

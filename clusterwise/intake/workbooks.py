@@ -22,6 +22,7 @@ def read_workbook(content: bytes, options: ReadOptions, limits: ReadLimits) -> S
     if durations := [_seconds(cells) for cells in source.cells if _holds_durations(cells)]:
         source.cells = source.cells.with_columns(durations)
         source.notes.append(f"Read times as seconds in {', '.join(repr(cells.name) for cells in durations)}.")
+    source.declared.sheet, source.declared.sheets = sheet.name, book.sheet_names
     if len(book.sheet_names) > 1 and options.sheet is None:
         others = ", ".join(name for name in book.sheet_names[:20] if name != sheet.name)
         source.notes.insert(0, f"Read the sheet {sheet.name!r}. For another ({others}), give `sheet`.")

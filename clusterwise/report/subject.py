@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar, cast
 import polars as pl
 
 from clusterwise.core.fitting.results import Solution
+from clusterwise.core.methods.catalogue import methods_of
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.report.colours import Palette, palette, palettes
 from clusterwise.result import Analysis, Result
@@ -18,6 +19,8 @@ OwnResult = TypeVar("OwnResult", bound=Result, covariant=True)
 
 UNREAD_TABLES = ("observations",)
 """No section reads these, as they grow with the data."""
+
+_NOUNS = {"states": "State", "trajectories": "Trajectory"}
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,18 @@ class Subject(Generic[OwnResult]):
 def staged(stage: Stage, name: str) -> str:
     """The name of a table or chart that either stage may have."""
     return name if stage == "states" else f"trajectory_{name}"
+
+
+def with_names(spec: Document, result: Result) -> Document:
+    """The spec that also gives the names which the job's clusters have got since it ran."""
+    named = dict(spec)
+    for stage, solution in result.solutions.items():
+        is_unnamed = solution.labels == [f"{_NOUNS[stage]} {n + 1}" for n in range(solution.k)]
+        if spec.get(stage) and not is_unnamed and not methods_of(stage)[spec[stage]["method"]].finds_k:
+            named[stage] = spec[stage] | {"k": solution.k, "labels": solution.labels}
+    if result.trajectories and result.trajectories.given_states:
+        named["data"] = spec["data"] | {"state_labels": result.trajectories.state_labels}
+    return named
 
 
 def portable(spec: Document) -> Document:

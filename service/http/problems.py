@@ -1,5 +1,6 @@
 """Every failure as an RFC 9457 problem."""
 
+import html
 import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
@@ -8,6 +9,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
 from sqlalchemy.exc import IntegrityError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
@@ -26,6 +28,15 @@ PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
     for status, description in (("4XX", "The request was refused."), ("5XX", "Try again later."))
 }
 _MAX_FIELD_ERRORS = 20
+_LINK_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>This link no longer works</title>
+<body style="max-width: 32rem; margin: 4rem auto; padding: 1rem; font: 1rem/1.5 system-ui, sans-serif">
+<h1>This link no longer works</h1>
+<p>{detail}</p>
+"""
 
 log = logging.getLogger(__name__)
 
@@ -68,16 +79,28 @@ def invalid(faults: Sequence[Mapping[str, Any]], body: Any, route: str) -> Respo
     )
 
 
+def _page_for_link(request: Request, status: int, detail: str) -> Response | None:
+    """A signed link is opened by a person, who is better served by a page than by JSON."""
+    if "token" not in request.query_params or "text/html" not in request.headers.get("accept", ""):
+        return None
+    policy = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
+    return HTMLResponse(_LINK_PAGE.format(detail=html.escape(detail)), status, policy)
+
+
 async def _invalid(request: Request, error: Any) -> Response:
     return invalid(error.errors(), error.body, request.scope["route"].name)
 
 
 async def _refused(request: Request, error: Any) -> Response:
     status = 404 if isinstance(error, NotFoundError) else 409 if isinstance(error, ConflictError) else 422
+    if status == 404 and (page := _page_for_link(request, status, "What this link led to has been deleted.")):
+        return page
     return problem(status, error.message, field=error.field, mend=error.mend)
 
 
 async def _http(request: Request, error: Any) -> Response:
+    if page := _page_for_link(request, error.status_code, str(error.detail)):
+        return page
     return problem(error.status_code, str(error.detail), error.headers)
 
 

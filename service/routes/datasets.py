@@ -11,8 +11,9 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import Field, ValidationError, field_validator
 from sqlalchemy.exc import DBAPIError
 
+from clusterwise.errors import Mend
 from clusterwise.intake.corrections import Correction, corrected
-from clusterwise.intake.options import Declared, ReadLimits, ReadOptions
+from clusterwise.intake.options import ColumnOptions, Declared, ReadLimits, ReadOptions, TableOptions
 from clusterwise.intake.preview import Preview
 from clusterwise.intake.snapshot import preview_of
 from clusterwise.settings import settings
@@ -70,6 +71,13 @@ class DatasetSummary(Stored):
 class Dataset(Preview, DatasetSummary):
     layout: str
     """`plain`, `qualtrics` or `surveymonkey`."""
+    sheet: str | None
+    sheets: list[str]
+    """Those of a workbook, of which `sheet` was read. The file is not kept, so send it again to read another."""
+    options: TableOptions
+    """What has been said of the whole dataset, at its upload or by PATCH."""
+    column_options: dict[str, ColumnOptions]
+    """What has been said of single columns."""
 
 
 def read_limits() -> ReadLimits:
@@ -102,8 +110,13 @@ def _shown(dataset_id: str, version: int | None = None) -> Dataset:
         "version": version,
         "n_rows": n_rows,
         "layout": declared.layout,
+        "sheet": declared.sheet,
+        "sheets": declared.sheets,
+        "options": declared.table,
+        "column_options": declared.columns,
     }
-    return Dataset(**fields | {"notes": declared.notes + preview.notes})
+    remarks = [Mend(note, []) for note in declared.notes] + preview.remarks
+    return Dataset(**fields | {"notes": declared.notes + preview.notes, "remarks": remarks})
 
 
 def _create(spool: Upload, query: UploadOptions, workspace_id: str, once: Idempotency) -> Dataset:

@@ -72,7 +72,8 @@ def _submit_candidate(
         job, document = jobs.get(connection, job_id), results.document(connection, job_id)
     chosen = parse_spec(job.spec).candidate_spec(JobResult.model_validate_json(document), candidate_id, stage)
     options = chosen.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    given = (job.given_spec or options) | {"kind": chosen.kind, chosen.kind: options[chosen.kind]}
+    changed = stage if stage in options else chosen.kind
+    given = (job.given_spec or options) | {"kind": chosen.kind, changed: options[changed]}
     if chosen.kind == "trajectories" and isinstance(given.get("states"), list):
         given["states"] = given["states"][0]
     return submit(workspace_id, chosen, given, once, selection=job)

@@ -77,7 +77,7 @@ def _rename_follow_ups(connection: Connection, job_id: str, solutions: dict[Stag
     for follow_up in jobs.finished_follow_ups(connection, job_id):
         own = results.load(connection, follow_up.id).analysis()
         stage: Stage = follow_up.spec.get("stage") or "states"
-        if own.result.labels:
+        if own.result.labels and stage in solutions:
             renamed = own.following(stage, solutions[stage].labels)
             jobs.restart_follow_ups(connection, follow_up.id)
             results.replace(connection, follow_up, results.Packed.of(follow_up.id, renamed))

@@ -3,15 +3,15 @@
 import inspect
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field
 
 from clusterwise.core.distances.base import Distance
-from clusterwise.core.distances.catalogue import ROW_DISTANCES, SEQUENCE_DISTANCES
+from clusterwise.core.distances.catalogue import ROW_DISTANCES, SEQUENCE_DISTANCES, SETTING_USERS
 from clusterwise.core.linear_rule import LinearRule
 from clusterwise.core.methods.auto.method import Auto
-from clusterwise.core.methods.base import InformationCriterion, Method
+from clusterwise.core.methods.base import InformationCriterion, Method, PanelMethod
 from clusterwise.core.methods.dbscan import Dbscan
 from clusterwise.core.methods.divisive import RowDivisive, TrajectoryDivisive
 from clusterwise.core.methods.growth import Growth
@@ -120,6 +120,9 @@ class MethodEntry(Record):
     has_likelihood: bool
     finds_k: bool
     takes_weights: bool
+    reads: Literal["measurements", "states"]
+    follows_people: bool
+    """Whether it takes each person's rows together, and so needs their ids and times."""
     distances: list[str]
     """The distances or dissimilarities that can be asked for."""
     options: dict[str, Any]
@@ -134,6 +137,8 @@ class DistanceEntry(Record):
     title: str
     alike: str
     """Two rows, or sequences, are alike if this holds."""
+    settings: list[str]
+    """The options that it takes, of those that only some distances do."""
 
 
 def catalogue() -> list[MethodEntry]:
@@ -147,6 +152,8 @@ def catalogue() -> list[MethodEntry]:
             has_likelihood=method.has_likelihood,
             finds_k=method.finds_k,
             takes_weights=method.takes_weights,
+            reads=method.reads,
+            follows_people=method.stage == "trajectories" or issubclass(method, PanelMethod),
             distances=list(DISTANCES[method.stage])
             if _DISTANCE_OPTIONS[method.stage] in method.model_fields
             else [],
@@ -160,7 +167,12 @@ def catalogue() -> list[MethodEntry]:
 def distance_catalogue() -> list[DistanceEntry]:
     return [
         DistanceEntry(
-            name=name, stage=stage, option=_DISTANCE_OPTIONS[stage], title=kind.title, alike=kind.alike
+            name=name,
+            stage=stage,
+            option=_DISTANCE_OPTIONS[stage],
+            title=kind.title,
+            alike=kind.alike,
+            settings=[own for own, users in SETTING_USERS[_DISTANCE_OPTIONS[stage]].items() if name in users],
         )
         for stage, kinds in DISTANCES.items()
         for name, kind in kinds.items()

@@ -40,6 +40,8 @@ class DataOptions(Options):
     """A column of states that are already known, in long data; or a list of them, one for each channel."""
     sequence_columns: Names | None = None
     """Columns of states that are already known, in wide data."""
+    state_labels: dict[str, Annotated[str, Field(min_length=1, max_length=120)]] = {}
+    """Names to show for states that are already known, by what their cells say."""
     repeated: dict[str, Names] = {}
     """For wide data: each variable's columns, one for each time."""
     gaps: Literal["state", "carry", "close", "drop", "error"] = "state"

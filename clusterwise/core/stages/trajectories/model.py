@@ -73,6 +73,8 @@ class TrajectoryModel(ScoringModel):
     layout: PanelLayout
     states: list[str] = Field(min_length=1)
     """A sequence holds places in this list, its length for a gap, and -1 after the end."""
+    given_states: list[str] | None = Field(None, exclude_if=lambda states: states is None)
+    """What the cells say for each of `states`, where those were given and have been named since."""
     states_model: StatesModel | None = None
     """Where the states were estimated."""
     distance: AnySequenceDistance
@@ -86,6 +88,8 @@ class TrajectoryModel(ScoringModel):
 
     @model_validator(mode="after")
     def _check_parts_agree(self) -> Self:
+        if self.given_states and len(self.given_states) != len(self.states):
+            raise ValueError("given_states must hold one for each of states")
         if {len(self.labels), len(set(self.labels)), len(self.shares), len(self.medoids)} != {self.rule.k}:
             raise ValueError(
                 f"the model needs {self.rule.k} different labels, with a share and a medoid for each"
@@ -125,14 +129,16 @@ class TrajectoryModel(ScoringModel):
 
     @property
     def _channels(self) -> list[Channel]:
-        return self.layout.channels or [Channel(name="state", states=self.states)]
+        return self.layout.channels or [Channel(name="state", states=self.given_states or self.states)]
 
     def renamed(self, stage: Stage, labels: list[str]) -> Self:
         if stage == "trajectories":
             return self.model_copy(update={"labels": labels})
-        if self.states_model is None:
-            return self
         states = [*labels, *self.states[len(labels) :]]
+        if self.states_model is None:
+            return self.model_copy(
+                update={"states": states, "given_states": self.given_states or self.states}
+            )
         return self.model_copy(
             update={"states": states, "states_model": self.states_model.renamed(stage, labels)}
         )
@@ -170,7 +176,7 @@ class TrajectoryModel(ScoringModel):
         layout, own = self.layout, []
         said_finished = cells.numbers(FINISHED) if FINISHED.name in given else np.full(len(ids), np.nan)
         if layout.time is None:
-            people = from_wide(layout, cells, len(ids), self.states, given)
+            people = from_wide(layout, cells, len(ids), self.given_states or self.states, given)
         else:
             if self.states_model:
                 codes = places_of(estimated, self.states)

@@ -41,6 +41,8 @@ class TrajectorySolution(Solution):
     """The number of different sequences."""
     states: list[str] = []
     """In order, with the gap state last. Empty for a method that needs no states."""
+    given_states: list[str] | None = None
+    """What the cells say for each of `states`, where those were given and have been named since."""
     channels: list[Channel] = []
     """Where there are several. `states` are then their combinations, with the last channel running fastest."""
     n_dropped_out: int | None = None
@@ -50,6 +52,16 @@ class TrajectorySolution(Solution):
     descriptions: list[Description] = []
     """In the order of the labels."""
     early_guess: list[EarlyGuess] = []
+
+    @property
+    def real_states(self) -> list[str]:
+        return [state for state in self.states if state != self.gap_state]
+
+    @property
+    def state_labels(self) -> dict[str, str]:
+        """The names that given states have got, as `data.state_labels` takes them."""
+        pairs = zip(self.given_states or self.states, self.states, strict=True)
+        return {cell: name for cell, name in pairs if cell != name}
 
     def renamed_states(self, labels: list[str]) -> Self:
         states = [*labels, *self.states[len(labels) :]]
