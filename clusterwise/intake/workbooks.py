@@ -25,7 +25,9 @@ def read_workbook(content: bytes, options: ReadOptions, limits: ReadLimits) -> S
     source.declared.sheet, source.declared.sheets = sheet.name, book.sheet_names
     if len(book.sheet_names) > 1 and options.sheet is None:
         others = ", ".join(name for name in book.sheet_names[:20] if name != sheet.name)
-        source.notes.insert(0, f"Read the sheet {sheet.name!r}. For another ({others}), give `sheet`.")
+        source.notes.insert(
+            0, f"Read the sheet {sheet.name!r}. The others: {others}. To read one, choose it as `sheet`."
+        )
     return source
 
 

@@ -6,15 +6,20 @@ const STORED_KEY = "clusterwise-key";
 
 export const key = {
   get: () => sessionStorage.getItem(STORED_KEY),
-  set: (value) => sessionStorage.setItem(STORED_KEY, value),
+  /** Drafts go with the old key, as they are of its workspace. */
+  set(value) {
+    if (value !== key.get()) sessionStorage.clear();
+    sessionStorage.setItem(STORED_KEY, value);
+  },
 };
 
 /** An RFC 9457 problem from the server, or a fault found before asking it. */
 export class Problem extends Error {
-  constructor({ detail, field, errors, status }) {
-    super(detail);
+  constructor({ detail, field, errors, status, mend }) {
+    super(mend?.cause ?? detail);
     this.status = status;
-    this.faults = errors ?? [{ field, detail }];
+    this.actions = mend?.actions ?? [];
+    this.faults = mend || !errors ? [{ field, detail: this.message }] : errors;
   }
 }
 
@@ -24,7 +29,8 @@ export function path(fixed, ...values) {
 }
 
 /** `shown` marks a call that the user asked for, which is then displayed as a curl command. */
-export async function request(method, where, { query = {}, json, file, headers, shown, saveAs } = {}) {
+export async function request(method, where, options = {}) {
+  const { query = {}, json, file, headers, shown, saveAs, secret = key.get() } = options;
   const url = new URL(`v1/${where}`, document.baseURI);
   url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
   if (shown) showCurl({ method, url, json, file, saveAs });
@@ -34,7 +40,7 @@ export async function request(method, where, { query = {}, json, file, headers, 
       method,
       body: file ?? (json && JSON.stringify(json)),
       headers: {
-        Authorization: `Bearer ${key.get()}`,
+        Authorization: `Bearer ${secret}`,
         "Content-Type": file ? "application/octet-stream" : "application/json",
         ...headers,
       },
@@ -51,6 +57,8 @@ export const get = async (where, options) => (await request("GET", where, option
 
 export const send = async (method, where, options) =>
   (await request(method, where, { shown: true, ...options })).json();
+
+export const remove = (where, options) => request("DELETE", where, { shown: true, ...options });
 
 export async function download(where, query, saveAs) {
   const response = await request("GET", where, { query, saveAs, shown: true });

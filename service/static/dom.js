@@ -23,11 +23,20 @@ export function fill(element, ...children) {
 export function refill(element, ...children) {
   const focused = document.activeElement?.id;
   fill(element, children);
-  if (focused) document.getElementById(focused)?.focus();
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  return element;
 }
 
+/** A user's words within ours. Set apart, a right-to-left name cannot turn the sentence around. */
+export const own = (text) => h("bdi", text);
+
 export function heading(title, lead) {
-  return h("div.heading", h("h1", { tabindex: -1 }, title), lead && h("p.lead", lead));
+  return h("div.heading", h("h1", { tabindex: -1 }, own(title)), lead && h("p.lead", lead));
+}
+
+/** A card under a title and a line that explains it. */
+export function titled(title, lead, ...children) {
+  return h("section.card.stack", h("div", h("h2", title), h("p.hint", lead)), children);
 }
 
 export function table(columns, rows, style = "") {
@@ -35,7 +44,7 @@ export function table(columns, rows, style = "") {
     "tr",
     columns.map((column) => (column instanceof Node ? column : h("th", column))),
   );
-  return h("div.scroller", h(`table.${style}`, h("thead", head), h("tbody", rows)));
+  return h("div.scroller", { tabindex: 0 }, h(`table.${style}`, h("thead", head), h("tbody", rows)));
 }
 
 export function list(items) {

@@ -17,3 +17,22 @@ export const commaSeparated = (text) =>
     .split(",")
     .map((word) => word.trim())
     .filter(Boolean);
+
+export const lines = (text) =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+
+export const when = (instant) =>
+  new Date(instant).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+/** It leaves a title such as k-means as it is. */
+export const capitalised = (title) => (/^.-/.test(title) ? title : title[0].toUpperCase() + title.slice(1));
+
+/** A name from the API, such as min_share, as words. */
+export const worded = (name) => capitalised(name.replaceAll("_", " "));
+
+/** An item's name without its question's, where it is written as `question [item]`. */
+export const itemName = (name, question) =>
+  name.startsWith(`${question} [`) && name.endsWith("]") ? name.slice(question.length + 2, -1) : name;

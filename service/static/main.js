@@ -1,52 +1,79 @@
 // Shows the screen that the address names.
 
 import { Problem, get, key, path } from "./api.js";
+import { keyLink } from "./attempts.js";
+import { columnsScreen } from "./columns/screen.js";
+import { button } from "./controls.js";
 import { fill, h, heading } from "./dom.js";
-import { address, here } from "./places.js";
+import { keyScreen, ownKey } from "./keys/entry.js";
+import { keysScreen } from "./keys/screen.js";
+import { address, here, leaving, reload } from "./places.js";
+import { progressScreen } from "./result/progress.js";
 import { resultScreen } from "./result/screen.js";
-import { columnsScreen } from "./steps/columns.js";
-import { dataScreen } from "./steps/data.js";
-import { keyScreen } from "./steps/key.js";
-import { progressScreen } from "./steps/progress.js";
-import { setupScreen } from "./steps/setup.js";
+import { setupScreen } from "./setup/screen.js";
+import { datasetScreen } from "./work/dataset.js";
+import { homeScreen } from "./work/home.js";
 
+const DATASET_STEPS = { data: datasetScreen, columns: columnsScreen, setup: setupScreen };
 let visit = new AbortController();
 
-/** [the step's number, the screen, the id of the dataset in hand] */
+/** {screen, step, dataset: the id of the one in hand} */
 async function screenFor(place, signal) {
-  if (!key.get()) return [-1, keyScreen(show)];
+  if (!key.get() || place.ask === "key") return { screen: keyScreen() };
+  const own = await ownKey();
+  showScope(own.scope);
+  if (place.page === "keys" || own.scope === "operator") return { screen: await keysScreen(own) };
   if (place.job) {
     const job = await get(path`jobs/${place.job}`);
-    const screen = job.status === "succeeded" ? await resultScreen(job) : progressScreen(job, signal, show);
-    return [3, screen, job.dataset_id];
+    const screen = job.status === "succeeded" ? await resultScreen(job) : progressScreen(job, signal);
+    return { screen, step: "result", dataset: job.dataset_id };
   }
-  if (!place.dataset) return [0, await dataScreen()];
+  if (!place.dataset) return { screen: await homeScreen(), step: "data" };
   const dataset = await get(path`datasets/${place.dataset}`);
-  const isSetup = place.step === "setup";
-  return [isSetup ? 2 : 1, await (isSetup ? setupScreen : columnsScreen)(dataset, place), dataset.id];
+  const step = Object.hasOwn(DATASET_STEPS, place.step) ? place.step : "columns";
+  return { screen: await DATASET_STEPS[step](dataset, place), step, dataset: dataset.id };
 }
 
 function troubleScreen(problem) {
   if (!(problem instanceof Problem)) throw problem;
-  if (problem.status === 401) return [-1, keyScreen(show, problem)];
-  const again = h("a.button", { href: "#" }, "Start again");
-  return [0, h("div", heading("That did not work"), h("p.error", { role: "alert" }, problem.message), again)];
+  if ([401, 403].includes(problem.status)) return { screen: keyScreen(problem) };
+  const isGone = problem.status === 404;
+  const cause = isGone ? "It has been deleted, or belongs to another key's workspace." : problem.message;
+  const screen = h(
+    "div.narrow",
+    heading(isGone ? "That is not here" : "That did not work"),
+    h("p.error", { role: "alert" }, cause),
+    h(
+      "div.row",
+      h("a.button", { href: "#" }, "Back to your work"),
+      isGone ? keyLink("Enter another key") : button("Try again", reload),
+    ),
+  );
+  return { screen };
+}
+
+function showScope(scope) {
+  const banner = document.getElementById("scope");
+  banner.hidden = scope !== "read";
+  fill(banner, "This key can look, but not change anything. ", keyLink("Enter another key"));
 }
 
 function showSteps(current, place, dataset) {
   const carried = { dataset, example: place.example, like: place.job ?? place.like };
   const steps = [
-    ["Data", {}],
-    ["Columns", dataset && carried],
-    ["Analysis", dataset && { ...carried, step: "setup" }],
-    ["Result", carried.like && { job: carried.like }],
+    ["data", "Data", dataset ? { ...carried, step: "data" } : {}],
+    ["columns", "Columns", dataset && carried],
+    ["setup", "Analysis", dataset && { ...carried, step: "setup" }],
+    ["result", "Result", carried.like && { job: carried.like }],
   ];
-  const link = ([name, target], step) =>
+  const link = ([step, name, target]) =>
     h("li", h("a", { href: target && address(target), "aria-current": step === current && "step" }, name));
-  fill(document.getElementById("steps"), current >= 0 && steps.map(link));
+  fill(document.getElementById("steps"), current && steps.map(link));
 }
 
-async function show() {
+async function show(event) {
+  if (leaving.save && !(await leaving.save())) return history.replaceState(null, "", event.oldURL);
+  leaving.save = null;
   visit.abort();
   const { signal } = (visit = new AbortController());
   const { key: given, ...place } = here();
@@ -54,10 +81,14 @@ async function show() {
     key.set(given);
     history.replaceState(null, "", address(place));
   }
-  const [step, screen, dataset] = await screenFor(place, signal).catch(troubleScreen);
+  const main = document.getElementById("screen");
+  main.inert = true;
+  document.getElementById("scope").hidden = true;
+  const { screen, step, dataset } = await screenFor(place, signal).catch(troubleScreen);
   if (signal.aborted) return;
+  main.inert = false;
   showSteps(step, place, dataset);
-  const title = fill(document.getElementById("screen"), screen).querySelector("h1");
+  const title = fill(main, screen).querySelector("h1");
   document.title = `${title.textContent} · clusterwise`;
   title.focus({ preventScroll: true });
   scrollTo(0, 0);

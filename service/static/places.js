@@ -9,3 +9,16 @@ export function address(place) {
 export function go(place) {
   location.hash = address(place);
 }
+
+/** Adds to the address without leaving the screen. */
+export function note(parts) {
+  history.replaceState(null, "", address({ ...here(), ...parts }));
+}
+
+/** Shows the screen afresh. */
+export function reload() {
+  dispatchEvent(new HashChangeEvent("hashchange", { oldURL: location.href }));
+}
+
+/** `leaving.save` is set by a screen that may hold unsaved edits. If it resolves to false, the user stays. */
+export const leaving = { save: null };

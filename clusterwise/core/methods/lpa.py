@@ -30,7 +30,8 @@ class Lpa(Mixture):
 
     method: Literal["lpa"] = "lpa"
     model: ModelCode = "EEI"
-    """mclust's code for the classes' volume, shape and orientation; or tidyLPA's 1, 2, 3 or 6."""
+    """mclust's code for the classes' volume, shape and orientation; or tidyLPA's 1, 2, 3 or 6. EEI has equal
+    variances and VVI varying ones; EEE has equal covariances and VVV varying ones."""
 
     title = "latent profile analysis"
     assumes = (

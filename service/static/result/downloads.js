@@ -11,6 +11,7 @@ const FORMATS = [
   ["sav", "SPSS"],
   ["parquet", "Parquet"],
 ];
+const FOR_CLIENT = { audience: "client" };
 
 function saver(content, style, where, saveAs, query) {
   const place = h(
@@ -24,7 +25,7 @@ export function reportButton(job) {
   return saver("Download the report", "primary", path`jobs/${job.id}/report`, "report.html");
 }
 
-export async function downloadsPanel({ job, result, stages }) {
+export async function downloadsPanel({ job, models }) {
   const { tables } = await get(path`jobs/${job.id}/tables`);
   const card = (title, explanation, ...file) =>
     saver([h("strong", title), h("span.hint", explanation)], "choice", ...file);
@@ -46,12 +47,26 @@ export async function downloadsPanel({ job, result, stages }) {
         { format: "csv", include: "all" },
       ),
     card("Excel workbook", "Every figure and table.", path`jobs/${job.id}/workbook`, "result.xlsx"),
-    stages.map((stage) =>
+    card(
+      "Report for a client",
+      "Without the internals.",
+      path`jobs/${job.id}/report`,
+      "client_report.html",
+      FOR_CLIENT,
+    ),
+    card(
+      "Workbook for a client",
+      "Sheets to read, and nobody's row.",
+      path`jobs/${job.id}/workbook`,
+      "client_workbook.xlsx",
+      FOR_CLIENT,
+    ),
+    models.map(([part, id]) =>
       card(
-        `Model of the ${stage}`,
+        `Model of the ${part.replace("_", " ")}`,
         "JSON, to score people elsewhere.",
-        path`models/${result[stage].model_id}`,
-        `${stage}_model.json`,
+        path`models/${id}`,
+        `${part}_model.json`,
       ),
     ),
   );

@@ -1,6 +1,7 @@
 // What was found and how far to trust it.
 
 import { h, list } from "../dom.js";
+import { plain } from "../wording.js";
 
 function finding({ title, verdict, headline, paragraphs }) {
   return h(
@@ -16,6 +17,6 @@ export function findings({ variables, findings, warnings }) {
     "div.stack",
     variables && h("p.hint", variables),
     h("div.findings", findings.map(finding)),
-    warnings.length > 0 && h("section.warnings", h("h2", "Take care"), list(warnings)),
+    warnings.length > 0 && h("section.warnings", h("h2", "Take care"), list(warnings.map(plain))),
   );
 }

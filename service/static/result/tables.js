@@ -3,22 +3,26 @@
 import { path, send } from "../api.js";
 import { attempt } from "../attempts.js";
 import { button, tick } from "../controls.js";
-import { fill, h, table } from "../dom.js";
+import { fill, h, own, table } from "../dom.js";
 import { go } from "../places.js";
 
 const MAX_UNFOLDED = 12;
 
 export const swatch = (colour) => h("span.swatch", { style: { background: colour } });
 
-export function cell(tag, { text, aside, colour, is_prose }, place) {
+/** `head` is shown beside the value where a narrow screen makes a card of the row. */
+export function cell(tag, { text, aside, colour, is_prose, tone }, place, head) {
   const style = is_prose || place === 0 || (colour && tag === "td") ? "words" : "number";
-  return h(`${tag}.${style}`, colour && swatch(colour), text, aside && [" ", h("span.hint", aside)]);
+  const content = [colour && swatch(colour), text && own(text), aside && [" ", h("span.hint", aside)]];
+  return h(`${tag}.${style}.${tone ?? ""}`, { "data-head": head }, content);
 }
 
 function fitButton(job, stage, candidate) {
   const place = h("td.number.action");
   const fit = async () => {
-    const started = await send("POST", path`jobs/${job.id}/candidates/${candidate}/fit`, { query: { stage } });
+    const started = await send("POST", path`jobs/${job.id}/candidates/${candidate}/fit`, {
+      query: { stage },
+    });
     go({ job: started.id });
   };
   const label = { "aria-label": `Fit ${candidate}` };
@@ -44,7 +48,8 @@ export function tableCard(job, { title, columns, rows, note, stage }) {
   return h(
     "section.card.stack",
     { onchange: ({ target }) => show(target.checked) },
-    title && h("div.row.apart", h("h2", title), isFolded && tick("all", "yes", false, `Show all ${rows.length}`)),
+    title &&
+      h("div.row.apart", h("h2", title), isFolded && tick("all", "yes", false, `Show all ${rows.length}`)),
     show(!isFolded),
     note && h("p.hint", note),
   );

@@ -1,4 +1,4 @@
-"""The console in a real browser."""
+"""A first analysis in the console."""
 
 import json
 import os
@@ -7,70 +7,25 @@ import subprocess
 
 import polars as pl
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-PATIENCE = 180_000  # a first job may have kernels to compile
-expect.set_options(timeout=PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser, server):
-    """Fails the test on a script error, a dialog, a breach of the page's policy or a request elsewhere."""
-    faults, own = [], (server.url, "blob:", "data:", "file:")
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.set_default_timeout(PATIENCE)
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-        yield page
-    assert faults == []
-
-
-def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).click()
-
-
-def arrive(page, title):
-    expect(page.locator("h1")).to_have_text(title)
-
-
-def upload(page, server, frame, name="people.csv"):
-    page.goto(f"{server.url}/#key={server.key}")
-    file = {"name": name, "mimeType": "text/csv", "buffer": frame.write_csv().encode()}
-    page.locator("input[type=file]").set_input_files(file)
-    arrive(page, "Check the columns")
-
-
-def downloaded(page, name):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=name).click()
-    return download.value.path()
+from tests.report.console.steps import arrive, downloaded, place, press, upload
 
 
 def test_from_upload_to_download(page, server, api, people, markup, tmp_path):
     rating = pl.Series("rating", [1, 2, 3, 4, 5, 3, 2, 4] * 30).scatter([0, 9], 99)
     names = dict(zip("abc", markup, strict=True))
-    upload(page, server, people.rename(names).with_columns(rating), "it's <b>.csv")
+    upload(page, api, people.rename(names).with_columns(rating), "it's <b>.csv")
     assert server.key not in page.url
     expect(page.get_by_role("rowheader", name=markup[0])).to_be_visible()
-    press(page, "Treat as missing")
+    press(page, "Treat 99 as no answer")
     expect(page.get_by_role("row", name="rating").locator(".number")).to_have_text("2")
     page.get_by_label("Type of mood").select_option("Number")
     expect(page.get_by_role("row", name="mood").get_by_role("alert")).to_contain_text("calm")
     expect(page.get_by_label("Type of mood")).to_have_value("category")
     with page.expect_response(lambda response: response.request.method == "PATCH"):
         page.get_by_label("Role of score").select_option("Background")
-    page.get_by_text("control, treated").click()
+    press(page, "Edit arm")
     press(page, "Move treated up")
     press(page, "Use as a scale in this order")
     expect(page.get_by_text("treated < control")).to_be_visible()
@@ -91,13 +46,13 @@ def test_from_upload_to_download(page, server, api, people, markup, tmp_path):
     # The curl command makes the same job, whatever the columns are called.
     shell = {"env": os.environ | {"CLUSTERWISE_API_KEY": server.key, "no_proxy": "*"}, "capture_output": True}
     again = json.loads(subprocess.run(["sh", "-c", page.locator("#curl pre").text_content()], **shell).stdout)
-    assert again["spec"] == api.job({"id": page.url.partition("job=")[2]})["spec"]
+    assert again["spec"] == api.job({"id": place(page, "job")})["spec"]
     assert again["spec"]["data"]["variables"] == markup
 
     press(page, "Fit kmeans-euclidean-k3")
     arrive(page, "Cluster analysis")
     expect(page.get_by_text("Based on 3 variables")).to_contain_text(markup[0])
-    expect(page.locator(".verdict")).to_contain_text("At least two separated groups")
+    expect(page.locator(".verdict")).to_contain_text("Three separated groups")
     for number, label in enumerate(markup, 1):
         page.get_by_label(f"Name of State {number}").fill(label)
     press(page, "Save the names")
@@ -114,6 +69,8 @@ def test_from_upload_to_download(page, server, api, people, markup, tmp_path):
     page.get_by_label(markup[0], exact=True).fill("10")
     press(page, "Score")
     expect(page.get_by_role("status").get_by_role("heading")).to_have_text(markup[2])
+    page.get_by_label(markup[0], exact=True).fill("0")
+    expect(page.get_by_role("status")).to_have_count(0)
 
     press(page, "Download", "tab")
     clustered = pl.read_csv(downloaded(page, "Your data with its clusters"))
@@ -160,8 +117,11 @@ def test_an_example_by_keyboard_in_a_narrow_window(page, server):
         use(role, name)
     arrive(page, "Trajectory analysis")
     expect(page.get_by_label("Name of Disengaged")).to_be_visible()
+    chart = page.get_by_role("img", name="Profile of each state")
+    expect(chart).to_have_js_property("complete", True)
+    assert chart.evaluate("image => image.width / image.naturalWidth") > 0.8
     use("tab", "States")
-    for _ in range(2):
+    for _ in range(4):
         page.keyboard.press("ArrowLeft")
     expect(page.get_by_role("tab", name="Score")).to_be_focused()
     tab_to(page, page.get_by_label("views"))

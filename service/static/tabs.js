@@ -1,14 +1,15 @@
-// Tabs that follow the arrow keys. A panel is built when it is first shown.
+// Tabs that follow the arrow keys. A panel is built when it is first shown, and the address keeps the choice.
 
-import { attempt } from "../attempts.js";
-import { button } from "../controls.js";
-import { fill, h } from "../dom.js";
+import { attempt } from "./attempts.js";
+import { button } from "./controls.js";
+import { fill, h } from "./dom.js";
+import { here, note } from "./places.js";
 
 /** Entries are [title, a function that gives the content, or a promise of it]. */
-export function tabs(entries, first = 0) {
+export function tabs(entries) {
   const panels = entries.map((_, n) => h("div.stack", { role: "tabpanel", "aria-labelledby": `tab-${n}` }));
   const buttons = entries.map(([title], n) =>
-    button(title, () => open(n), "tab", { role: "tab", id: `tab-${n}` }),
+    button(title, () => choose(n), "tab", { role: "tab", id: `tab-${n}` }),
   );
 
   function open(chosen) {
@@ -22,6 +23,11 @@ export function tabs(entries, first = 0) {
       attempt(panel, async () => fill(panel, await entries[chosen][1]()));
   }
 
+  function choose(chosen) {
+    note({ tab: entries[chosen][0] });
+    open(chosen);
+  }
+
   function onkeydown(event) {
     const now = buttons.indexOf(event.target);
     const target = { ArrowLeft: now - 1, ArrowRight: now + 1, Home: 0, End: -1 }[event.key];
@@ -29,9 +35,14 @@ export function tabs(entries, first = 0) {
     event.preventDefault();
     const chosen = (target + buttons.length) % buttons.length;
     buttons[chosen].focus();
-    open(chosen);
+    choose(chosen);
   }
 
-  open(first);
+  open(
+    Math.max(
+      entries.findIndex(([title]) => title === here().tab),
+      0,
+    ),
+  );
   return h("div", h("div.tabs", { role: "tablist", onkeydown }, buttons), panels);
 }
