@@ -25,8 +25,6 @@ class Measure:
     categories: list[str] | None = None
     levels: dict[float, str] | None = None
     """For a rating scale, each point with its wording."""
-    wording: str | None = None
-    """The question, as it was asked."""
 
     @property
     def answers(self) -> list[str | None]:
@@ -101,7 +99,7 @@ def read_measure(table: Table, name: str, field: str) -> Measure:
     values = table.numbers(name)
     if (np.abs(values) > 1e100).any():
         raise InputError(f"{name!r} holds an infinite value. Correct or empty that cell.", field)
-    return Measure(name, values, levels=_scale_levels(column, values), wording=column.label)
+    return Measure(name, values, levels=_scale_levels(column, values))
 
 
 def _scale_levels(column: Column, values: Array) -> dict[float, str] | None:
@@ -136,4 +134,4 @@ def read_categories(table: Table, name: str, field: str, merge_rare: bool = Fals
     values = texts.cast(pl.Enum(names), strict=False).to_physical().to_numpy().astype(np.float64)
     if others:
         values[np.isnan(values) & texts.is_not_null().to_numpy()] = len(names)
-    return Measure(name, values, names + others, wording=column.label)
+    return Measure(name, values, names + others)

@@ -139,7 +139,6 @@ def answer(
         outcomes=outcomes,
         covariates=covariates,
         discrepancy=discrepancy,
-        wording={each.name: each.wording for each in request.outcomes if each.wording},
     )
     return Analysis(result, tables)
 

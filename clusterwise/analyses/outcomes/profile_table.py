@@ -72,7 +72,7 @@ def profile_lines(subject: Subject[OutcomesResult]) -> list[ProfileLine]:
     return [
         ProfileLine(
             variable,
-            (result.wording or {}).get(variable, variable),
+            subject.worded(variable),
             category,
             statistic,
             total,

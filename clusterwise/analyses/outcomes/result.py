@@ -115,8 +115,6 @@ class OutcomesResult(Result):
     covariates: MembershipRegression | None
     discrepancy: dict[str, Discrepancy] | None = None
     """For each covariate, after trajectories from a distance."""
-    wording: dict[str, str] | None = None
-    """The question behind each outcome that has a label."""
 
 
 def reference_label(result: OutcomesResult) -> str:

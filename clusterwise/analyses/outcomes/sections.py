@@ -50,8 +50,8 @@ def findings(subject: Subject[OutcomesResult]) -> list[Finding]:
 
 
 def _profile_findings(subject: Subject[OutcomesResult]) -> list[Finding]:
-    outcomes, wording = subject.result.outcomes, subject.result.wording or {}
-    differing = [wording.get(name, name) for name, outcome in outcomes.items() if outcome.differs]
+    outcomes = subject.result.outcomes
+    differing = [subject.worded(name) for name, outcome in outcomes.items() if outcome.differs]
     tested = f"{len(outcomes):,} columns" if len(outcomes) > 1 else "1 column"
     if not differing:
         return [

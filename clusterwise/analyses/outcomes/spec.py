@@ -125,9 +125,7 @@ class OutcomesSpec(FollowUp):
         }
         omissions, decisions = Omissions() if self.is_profile else None, []
         if omissions:
-            in_use = filter(
-                None, [data.id, data.time, data.weight, getattr(data, "frequency", None), self.by]
-            )
+            in_use = filter(None, [data.id, data.time, data.weight, data.frequency, self.by])
             measures["outcomes"] = profile_measures(answers, {*clustered, *in_use}, omissions)
             decisions = merging_sentences(answers, measures["outcomes"])
         return Request.of(origin, origin.members(measures, omissions), omissions, decisions)
