@@ -14,6 +14,7 @@ MODULES = [
     "sequences",
     "courses",
     "evidence",
+    "outcomes",
     "workflow",
     "segments",
     "intake",
