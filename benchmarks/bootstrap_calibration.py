@@ -59,7 +59,7 @@ def ratio_p(
     data = DataOptions(variables=VARIABLES, id="id", weight="w" if weighted else None)
     method, seed = (Lca if categorical else Lpa)(k=k + 1), fresh_seed(rng)
     found = likelihood_ratios(
-        fit_states(table_from_frame(rows), data, method, seed, SILENT), REPLICATES, seed, SILENT
+        fit_states(table_from_frame(rows), data, method, seed, SILENT), seed, SILENT, REPLICATES
     )
     return found.tests[0].p
 

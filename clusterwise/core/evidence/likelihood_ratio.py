@@ -30,7 +30,9 @@ def wants_ratio_tests(method: Method, level: EvidenceLevel) -> bool:
     return isinstance(method, LatentMethod) and (method.ratio_test or level == "thorough")
 
 
-def likelihood_ratios(fitted: FittedStage[Any], seed: int, progress: Progress) -> LikelihoodRatio | None:
+def likelihood_ratios(
+    fitted: FittedStage[Any], seed: int, progress: Progress, replicates: int = REPLICATES
+) -> LikelihoodRatio | None:
     """Tests each k that the job compared, up to the first past the chosen one that is not needed."""
     clustering, method = fitted.clustering, fitted.clustering.method
     assert isinstance(method, LatentMethod)
@@ -40,7 +42,7 @@ def likelihood_ratios(fitted: FittedStage[Any], seed: int, progress: Progress) -
     tests: list[RatioTest] = []
     for place, k in enumerate(ks):
         step = progress.part(place / len(ks), (place + 1) / len(ks))
-        tests.append(ratio_test(model, k, method.starts, REPLICATES, seed, step))
+        tests.append(ratio_test(model, k, method.starts, replicates, seed, step))
         if k >= clustering.k and (tests[-1].p or 1) > ALPHA:
             break
     if not tests:
