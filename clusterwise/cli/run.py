@@ -63,6 +63,7 @@ def run(
     trajectory_k: Annotated[str | None, _option("The number of trajectories.", "K")] = None,
     outcomes: Annotated[str | None, _option("Also compare these columns between clusters.", "A,B")] = None,
     covariates: Annotated[str | None, _option("Also predict the clusters from these.", "A,B")] = None,
+    reference: Annotated[int, _option("The cluster that their odds are against.", "N")] = 1,
     profile: Annotated[
         bool, typer.Option("--profile", help="Also profile the clusters on all else.")
     ] = False,
@@ -76,7 +77,9 @@ def run(
     rename: Annotated[
         str | None, _option("With --track: the model's names for columns.", "MODEL=FILE,...")
     ] = None,
-    by: Annotated[str | None, _option("With --track: a column of waves or markets.", "COLUMN")] = None,
+    by: Annotated[
+        str | None, _option("Groups, waves or markets, for --outcomes, --profile or --track.", "COLUMN")
+    ] = None,
     evidence: Annotated[str | None, _option("none, standard (the default) or thorough.", "LEVEL")] = None,
     seed: Annotated[int | None, _option("By default 0.", "N")] = None,
     missing_values: Annotated[str | None, _option("Codes that mean no answer.", "-99,-1")] = None,
@@ -128,7 +131,7 @@ def run(
         "data.time": time,
         "weight" if track else "data.weight": weight,
         "columns": _pairs(rename),
-        "by": by,
+        "by": None if outcomes or profile else by,
         "data.standardize": standardize,
         "data.missing": missing,
         "data.state": state,
@@ -153,13 +156,13 @@ def run(
         raise InputError("Name the file to analyse: clusterwise run FILE --out DIR.")
     related = {"outcomes": _columns(outcomes, columns), "covariates": _columns(covariates, columns)}
     related = {field: names for field, names in related.items() if names}
-    for field, names in related.items():
-        for name in names or []:
-            if table:
+    for field, names in (related | {"by": [by] if by else []}).items():
+        if table:
+            for name in table.expand(names or []):
                 table.column(name, field)
-    follow_ups: dict[str, dict[str, Any]] = {"profile": {}} if profile else {}
+    follow_ups: dict[str, dict[str, Any]] = {"profile": {"by": by}} if profile else {}
     if related:
-        follow_ups["outcomes"] = related
+        follow_ups["outcomes"] = {**related, "by": by if outcomes else None, "reference": reference}
     if counts := _counts(compare, "--compare"):
         follow_ups["comparison"] = {"kind": "comparison"} | ({} if counts == "auto" else {"k": counts})
     if short_form is not None:

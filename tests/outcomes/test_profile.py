@@ -1,8 +1,12 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
 from benchmarks.outcome_designs import VARIABLES, outcome_data
+from clusterwise.cli import app
 from clusterwise.errors import InputError
 from clusterwise.local import analyze
 
@@ -115,3 +119,16 @@ def test_two_codes_are_two_categories_and_a_wide_file_gives_each_person_their_ow
 def test_a_file_with_nothing_else_has_no_profile(rows):
     with pytest.raises(InputError, match=r"left to profile.*constant"):
         segmented(rows.select(*VARIABLES, "constant")).follow({})
+
+
+def test_the_command_line_passes_on_the_groups_and_the_reference(rows, tmp_path):
+    rows.select(*VARIABLES, "y", "pet").write_csv(tmp_path / "rows.csv")
+    options = "--variables x1:x6 --method kmeans -k 3 --evidence none --no-report"
+    asked = "--outcomes y --by pet --covariates pet --reference 3"
+    arguments = ["run", str(tmp_path / "rows.csv"), "--out", str(tmp_path), *options.split(), *asked.split()]
+    assert CliRunner().invoke(app, arguments).exit_code == 0
+    result = json.loads((tmp_path / "outcomes" / "result.json").read_text())
+    assert (list(result["outcomes"]["y"]["by"]["groups"]), result["covariates"]["reference"]) == (
+        ["cat", "dog"],
+        3,
+    )
