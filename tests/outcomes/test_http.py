@@ -65,5 +65,6 @@ def test_a_profile_and_a_reference_cluster_follow_a_swap_of_labels(api, job):
     assert api.table(odds, "covariates")["cluster"].to_list() == ["c", "b"] * 2
     assert "Against a." in api.get(f"/v1/jobs/{odds['id']}/report").text
     assert (
-        api.get(f"/v1/jobs/{profile['id']}/charts/cluster_3?format=svg").text.count("What sets a apart") == 1
+        api.get(f"/v1/jobs/{profile['id']}/charts/cluster_3?format=svg").text.count("What sets “a” apart")
+        == 1
     )
