@@ -67,7 +67,7 @@ def run_job(spec: Spec, inputs: Inputs, progress: Progress, parts: list[Part] | 
     }
     result = JobResult(**parts_of_result)
     if result.states:
-        names = suggested_labels(analysis.tables["profiles"], result.states, result.wording or {})
+        names = suggested_labels(Analysis(result, analysis.tables, analysis.models))
         result.states = result.states.model_copy(update={"suggested_labels": names})
     return Analysis(result, analysis.tables, analysis.models)
 

@@ -125,7 +125,7 @@ class Deliverable:
         analysis, states = self.job.analysis, self.job.analysis.result.states
         if not states or analysis.result.trajectories or not states.is_unnamed:
             return self
-        names = suggested_labels(analysis.tables["profiles"], states, analysis.result.wording or {})
+        names = suggested_labels(analysis)
         labels = [f"{number}. {name}" for number, name in enumerate(names, 1)]
         return replace(
             self,

@@ -4,13 +4,15 @@ import math
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from clusterwise.core.fitting.results import Solution
+from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.report.labels import without_shared
-from clusterwise.report.variables import short_wording
+from clusterwise.report.variables import labelled_points, short_wording
+from clusterwise.result import Analysis
 
 MIN_LIFT = 0.35
 _MAX_ALIKE = 0.95
@@ -27,6 +29,8 @@ class Trait:
     """From the mean of all, in SDs. For a category, twice the excess of its share."""
     lifts: list[float]
     """The same for every state."""
+    answer: str | None = None
+    """On a scale of words, whose 1 may be either end: the word that the state's mean is at, or tends to."""
 
     @property
     def strength(self) -> float:
@@ -39,6 +43,8 @@ class Trait:
         return abs(product) > _MAX_ALIKE * math.hypot(*self.lifts) * math.hypot(*other.lifts)
 
     def phrase(self, topic: str) -> str:
+        if self.answer:
+            return f"{topic}: {self.answer}"
         if self.category is None:
             return f"{'high' if self.lift > 0 else 'low'} {topic}"
         if self.category.lower() in _YES + _NO:
@@ -65,7 +71,7 @@ def without_negatives(profiles: pl.DataFrame) -> pl.DataFrame:
     return profiles.filter(~(is_pair & pl.col("category").str.to_lowercase().is_in(_NO).fill_null(False)))
 
 
-def traits(profiles: pl.DataFrame, solution: Solution) -> list[list[Trait]]:
+def traits(profiles: pl.DataFrame, solution: Solution, model: StatesModel) -> list[list[Trait]]:
     """For each state, the most telling first, and one for a variable at most."""
     lines: dict[tuple[str, str | None], list[float]] = defaultdict(lambda: [0.0] * solution.k)
     table = with_totals(profiles, solution)
@@ -73,6 +79,19 @@ def traits(profiles: pl.DataFrame, solution: Solution) -> list[list[Trait]]:
         table["state"].to_physical(), table["variable"], table["category"], table["lift"], strict=True
     ):
         lines[variable, category][state] = lift if lift is not None and math.isfinite(lift) else 0.0
+    scales = {variable.name: labelled_points(variable) for variable in model.preparation.variables}
+    means = dict(
+        zip(
+            zip(table["state"].to_physical(), table["variable"], strict=True),
+            table.select("mean", "total").rows(),
+            strict=True,
+        )
+    )
+
+    def in_words(trait: Trait, state: int) -> Trait:
+        points = scales.get(trait.variable)
+        return replace(trait, answer=_answer(points, *means[state, trait.variable])) if points else trait
+
     found = []
     for state in range(solution.k):
         own = (Trait(*line, lifts[state], lifts) for line, lifts in lines.items())
@@ -80,8 +99,13 @@ def traits(profiles: pl.DataFrame, solution: Solution) -> list[list[Trait]]:
         for trait in sorted(own, key=lambda trait: -trait.strength):
             if trait.strength >= MIN_LIFT:
                 best.setdefault(trait.variable, trait)
-        found.append(list(best.values()))
+        found.append([in_words(trait, state) for trait in best.values()])
     return found
+
+
+def _answer(points: Mapping[float, str], mean: float, total: float) -> str:
+    own, usual = (min(points, key=lambda code: abs(code - value)) for value in (mean, total))
+    return points[own] if own != usual else f"towards {points[max(points) if mean > total else min(points)]}"
 
 
 def topics(variables: list[str], wording: Mapping[str, str]) -> dict[str, str]:
@@ -109,15 +133,16 @@ def sketch(own: list[Trait], words: Mapping[str, str], length: int = 3) -> str:
     )
 
 
-def suggested_labels(profiles: pl.DataFrame, solution: Solution, wording: Mapping[str, str]) -> list[str]:
-    """All different, and short enough to be labels."""
-    variables = profiles["variable"].unique(maintain_order=True).to_list()
-    words, every = topics(variables, wording), traits(profiles, solution)
-
+def suggested_labels(analysis: Analysis) -> list[str]:
+    """For its states: all different, and short enough to be labels."""
+    result, model = analysis.result, analysis.models["states"]
+    assert result.states and isinstance(model, StatesModel)
+    variables, every = model.preparation.names, traits(analysis.tables["profiles"], result.states, model)
+    words = topics(variables, result.wording or {})
     every = [[own[0], *sorted(own[1:], key=own[0].repeats)] if own else [] for own in every]
 
     def name(own: list[Trait], length: int) -> str:
-        signs = Counter(trait.lift > 0 for trait in own if trait.category is None)
+        signs = Counter(trait.lift > 0 for trait in own if trait.category is None and not trait.answer)
         if len(signs) == 1 and signs.total() >= max(3, 0.8 * len(variables)) and length < _MAX_TRAITS_IN_NAME:
             return "High throughout" if True in signs else "Low throughout"
         text = sketch(own, words, length)[:110].strip() if own else "near the average"

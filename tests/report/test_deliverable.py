@@ -142,3 +142,14 @@ def test_another_runs_short_form_is_not_added(fit):
     short = fit.follow({"kind": "short_form", "items": 1})
     with pytest.raises(InputError, match="present labels"):
         fit.renamed(["a", "b", "c"]).workbook(short)
+
+
+def test_a_name_uses_a_scales_words_whichever_end_is_one():
+    answers = np.array(WORDS)[np.tile([0, 0, 1, 3, 4, 4], 10)]
+    spec = {"states": {"method": "kmeans", "k": 2}, "evidence": "none"}
+    for levels in (WORDS, WORDS[::-1]):
+        run = clusterwise.analyze(
+            pl.DataFrame({"cooking": answers}), spec, corrections={"columns": {"cooking": {"levels": levels}}}
+        )
+        first = run.renamed(run.result.states.suggested_labels).tables["observations"]["state"][0]
+        assert first == "Cooking: Strongly disagree"
