@@ -8,40 +8,48 @@ from clusterwise.core.numerics.tiles import writable
 from clusterwise.core.space import Space
 from clusterwise.types import Array, generator
 
-MAX_PAIRED = 2000
+MAX_PAIRED = 1000
 PAIR_INDICES = ("point_biserial", "hubert_gamma", "hubert_c")
+_BINS = 4096
+"""Distances closer than the largest over this may count as tied, which spares sorting them."""
 
 
-@matrix_kernel("f8[:, ::1]({matrix}, f8[::1], f8[::1], i8[:, ::1])")
-def _tally(matrix: Array, levels: Array, weights: Array, labels: Array) -> Array:
-    """(levels, 1 + partitions) the weight of the pairs at each distance: of all, then of those inside a cluster."""
-    totals = np.zeros((len(levels), 1 + labels.shape[1]))
-    for i in range(len(weights)):
+@matrix_kernel("f8[:, ::1]({matrix}, i8[::1], f8[::1], i8[:, ::1], f8)")
+def _tally(matrix: Array, items: Array, weights: Array, labels: Array, bins_per_unit: float) -> Array:
+    """(bins, 2 + partitions) the pairs' weight, their weight × distance, and the weight of those inside a cluster."""
+    totals = np.zeros((_BINS + 1, 2 + labels.shape[1]))
+    for i in range(len(items)):
+        line = matrix[items[i]]
         for j in range(i):
-            low, size = 0, len(levels)
-            while size > 1:
-                half = size // 2
-                low, size = low + half * (levels[low + half] <= matrix[i, j]), size - half
-            weight = weights[i] * weights[j]
-            totals[low, 0] += weight
+            distance, weight = line[np.uint64(items[j])], weights[i] * weights[j]
+            place = np.uint64(min(distance * bins_per_unit, _BINS))
+            totals[place, 0] += weight
+            totals[place, 1] += weight * distance
             for partition in range(labels.shape[1]):
-                totals[low, 1 + partition] += weight * (labels[i, partition] == labels[j, partition])
+                totals[place, 2 + partition] += weight * (labels[i, partition] == labels[j, partition])
     return totals
 
 
 def pair_indices(space: Space, partitions: list[Array], seed: int) -> list[dict[str, float]]:
-    """Exact up to MAX_PAIRED distinct items, and from a sample of that many beyond. No partition has noise."""
+    """Over all pairs up to MAX_PAIRED distinct items, and from a sample of that many beyond. No partition has noise."""
     chosen, weights = priority_sample(space.weights, MAX_PAIRED, generator(seed))
-    matrix = space.matrix if len(chosen) == len(space) else space.distance.matrix(space.items[chosen])
-    levels = writable(np.unique(matrix))
-    totals = _tally(
-        matrix, levels, writable(weights), writable(np.column_stack(partitions)[chosen], np.int64)
+    if space.has_matrix or len(chosen) == len(space):
+        matrix, items = space.matrix, chosen
+    else:
+        matrix, items = space.distance.matrix(space.items[chosen]), np.arange(len(chosen))
+    labels, largest = (
+        writable(np.column_stack(partitions)[chosen], np.int64),
+        matrix[items].take(items, axis=1).max(),
     )
-    totals[0] += (
+    totals = _tally(matrix, writable(items, np.int64), writable(weights), labels, _BINS / float(largest or 1))
+    sharing = (
         space.weights[chosen] ** 2 * (1 - 1 / space.counts[chosen])
-    ).sum() / 2  # those who share an item
+    ).sum() / 2  # an item, so at distance 0
+    totals[0, 0] += sharing
+    totals[0, 2:] += sharing
+    totals = totals[totals[:, 0] > 0]
     with np.errstate(invalid="ignore", divide="ignore"):
-        return [_indices(levels, totals[:, 0], within) for within in totals.T[1:]]
+        return [_indices(totals[:, 1] / totals[:, 0], totals[:, 0], within) for within in totals.T[2:]]
 
 
 def _indices(levels: Array, pairs: Array, within: Array) -> dict[str, float]:
