@@ -115,7 +115,9 @@ def _shown(dataset_id: str, version: int | None = None) -> Dataset:
         "options": declared.table,
         "column_options": declared.columns,
     }
-    remarks = [Mend(note, []) for note in declared.notes] + preview.remarks
+    # A preview that an earlier release stored has only notes.
+    plain = declared.notes + ([] if preview.remarks else preview.notes)
+    remarks = [Mend(note, []) for note in plain] + preview.remarks
     return Dataset(**fields | {"notes": declared.notes + preview.notes, "remarks": remarks})
 
 

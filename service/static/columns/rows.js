@@ -18,6 +18,10 @@ const ROLES = [
   ["id", "Person's id"],
   ["metadata", "Background"],
 ];
+const NOTATIONS = {
+  number: ["decimal", "Decimal mark", [".", "A point: 1.5"], [",", "A comma: 1,5"]],
+  datetime: ["date_order", "Order in dates", ["dmy", "Day first"], ["mdy", "Month first"]],
+};
 export const QUESTION_KINDS = [
   ["battery", "Items on one scale"],
   ["multiple", "Tick boxes"],
@@ -37,6 +41,14 @@ export function codesField(label, id, codes, edit, placeholder) {
   return field(label, input(null, codes?.join(", "), { id, placeholder, oninput }));
 }
 
+function notationField(sheet, columns) {
+  const [option, label, ...choices] = NOTATIONS[shared(columns.map(({ type }) => type))] ?? [];
+  if (!option) return null;
+  const said = shared(columns.map(({ name }) => sheet.dataset.column_options[name]?.[option]));
+  const onchange = ({ target }) => sheet.save(forAll(columns, { [option]: target.value || null }));
+  return field(label, select(null, [["", "As in the file"], ...choices], said, { onchange }));
+}
+
 function editorFields(sheet, columns, place) {
   const edit = (options) => sheet.edits.add(forAll(columns, options));
   const codes = (label, option) => {
@@ -48,6 +60,7 @@ function editorFields(sheet, columns, place) {
   return [
     codes("Codes for no answer", "missing_values"),
     codes("Codes that are real answers", "valid_values"),
+    notationField(sheet, columns),
     levelsEditor(
       { levels: shared(columns.map(({ levels }) => levels)) },
       place,

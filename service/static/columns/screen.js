@@ -19,10 +19,7 @@ function remarks({ dataset, save }) {
     const item = h("li", plain(cause), buttons.length > 0 && h("div.row", buttons));
     return item;
   };
-  const given = dataset.remarks.length
-    ? dataset.remarks
-    : dataset.notes.map((cause) => ({ cause, actions: [] }));
-  const urgentFirst = given.toSorted((a, b) => b.actions.length - a.actions.length);
+  const urgentFirst = dataset.remarks.toSorted((a, b) => b.actions.length - a.actions.length);
   return h(
     "section.notes.stack",
     h("h2", "How the file was read"),

@@ -114,8 +114,10 @@ export function methodFields(draft, stage, applies, catalogue, { none = AUTOMATI
 
   const options = entry ? ownOptions(draft, stage, entry, distances) : implied();
   const alike = distances.map(({ name, title, alike }) => [name, `${capitalised(title)}: ${alike}`]);
+  // With no method chosen, sequences are still compared by a distance.
+  const isComparedAnyway = !entry && stage === "trajectories";
   const distance =
-    options.some(([name]) => name === distanceOption) &&
+    (isComparedAnyway || options.some(([name]) => name === distanceOption)) &&
     choice(
       draft,
       `${stage}.${distanceOption}`,
