@@ -19,7 +19,7 @@ from clusterwise.analyses.outcomes.members import (
 from clusterwise.analyses.pipeline import pose
 from clusterwise.analyses.source import source_spec, source_states, source_trajectories
 from clusterwise.core.distances.base import Distance
-from clusterwise.core.methods.base import Method, OnSequences
+from clusterwise.core.methods.base import Method, OnSequences, person_covariates
 from clusterwise.core.panel.build import build_sequences
 from clusterwise.core.prepare.prepared import Prepared
 from clusterwise.core.rules import Rule
@@ -66,7 +66,8 @@ class Origin:
             assert isinstance(problem, PeopleProblem)
             return problem
         states = self._analysis.tables["observations"]["state"] if self._states else None
-        return pose_sequences(build_sequences(table, data, states), self._method)
+        sequences = build_sequences(table, data, states, person_covariates(self._method))
+        return pose_sequences(sequences, self._method)
 
     @property
     def _curves(self) -> CurveProblem | None:
@@ -97,11 +98,9 @@ class Origin:
         return {
             *(item.column.name for variable in variables for item in variable.items),
             *(spec.data.state_columns or spec.data.sequence_columns or []),
-            *(name for names in (spec.data.repeated or {}).values() for name in names),
-            *(
-                name
-                for method in (spec.states, self._method)
-                for name in getattr(method, "covariates", None) or []
+            *(name for names in spec.data.repeated.values() for name in names),
+            *spec.table(self.inputs).expand(
+                name for method in (spec.states, self._method) for name in getattr(method, "covariates", [])
             ),
         }
 
