@@ -19,6 +19,7 @@ from clusterwise.core.methods.catalogue import DEFAULT_GRIDS, LpaByDefault, Traj
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.choices import with_roles
+from clusterwise.core.prepare.waves import with_state_columns
 from clusterwise.errors import InputError, LimitError, NotFoundError
 from clusterwise.report.outline import Finding, Section
 from clusterwise.report.subject import Subject
@@ -74,26 +75,32 @@ class SelectionSpec(DatasetSpec):
             raise ValueError(
                 "compare either states or trajectories: with trajectories, give one states option"
             )
-        for states in self.states or []:
-            check_sources(
-                self.data, states, next((m for m in self.trajectories or [] if m.reads == "states"), None)
-            )
-        if self.data.has_states and self.data.variables:
-            raise ValueError("the data holds the states, so leave out data.variables")
+        for trajectories in self.trajectories or []:
+            check_sources(self.data, self._states_for(trajectories), trajectories)
+        for states in [] if self.trajectories else self.states or []:
+            check_sources(self.data, states, None)
+        if self.data.has_states and (self.data.variables or self.data.frequency):
+            raise ValueError("the data holds the states, so leave out data.variables and data.frequency")
         return self
+
+    def _states_for(self, trajectories: Any) -> Any:
+        reads_states = methods_of("trajectories")[dict(trajectories)["method"]].reads == "states"
+        return self.states[0] if self.states and reads_states else None
 
     def resolve(self, inputs: Inputs, limits: Limits) -> Self:
         table, spec = self.table(inputs), self
         if not self.trajectories and not self.states:
             stage: Stage = "trajectories" if self.data.has_states else "states"
             spec = self.model_validate(self.model_dump() | {stage: DEFAULT_GRIDS[stage]})
+        elif self.trajectories and not self.states and all(m.reads == "states" for m in self.trajectories):
+            spec = self.model_copy(update={"data": with_state_columns(table, self.data)})
         size = sum(len(method.ks) for method in spec.trajectories or spec.states or [])
         if size > limits.max_candidates:
             raise LimitError(f"The grid has {size:,} candidates, and the limit is {limits.max_candidates:,}.")
         over_time = bool(spec.trajectories) or any(
             isinstance(method, PanelMethod) for method in spec.states or []
         )
-        data = with_roles(table, self.data, needs_time=over_time)
+        data = with_roles(table, spec.data, needs_time=over_time)
         if not (spec.states or data.has_states) and any(m.reads == "states" for m in spec.trajectories or []):
             spec = spec.model_copy(update={"states": [Lpa()]})
         options, refusals = spec.trajectories or spec.states or [], []
@@ -112,8 +119,7 @@ class SelectionSpec(DatasetSpec):
         shared = {name: value for name, value in self if name not in ("kind", "states", "trajectories")}
         if not self.trajectories:
             return StatesSpec(kind="states", states=options, **shared)
-        reads_states = methods_of("trajectories")[dict(options)["method"]].reads == "states"
-        states = self.states[0] if self.states and reads_states else None
+        states = self._states_for(options)
         return TrajectoriesSpec(kind="trajectories", states=states, trajectories=options, **shared)
 
     def _grid(self, inputs: Inputs) -> Grid:
