@@ -27,7 +27,7 @@ def source_model(inputs: Inputs) -> StatesModel:
     assert inputs.source
     model = inputs.source.models.get("states")
     if not isinstance(model, StatesModel):
-        raise InputError("That job was given its states, and fitted none from variables.", "job_id")
+        raise InputError("That job fitted no states from variables.", "job_id")
     return model
 
 

@@ -13,7 +13,7 @@ from clusterwise.analyses.simulation.runs import Population, Run, simulate
 from clusterwise.analyses.simulation.summary import simulation_tables, summarize
 from clusterwise.analyses.source import source_states
 from clusterwise.core.methods.auto.method import Auto
-from clusterwise.core.methods.base import Method
+from clusterwise.core.methods.base import Method, PanelMethod
 from clusterwise.core.methods.catalogue import StatesOptions
 from clusterwise.core.methods.mixture import Mixture
 from clusterwise.core.numerics.progress import SILENT, Progress
@@ -89,6 +89,12 @@ class SimulationSpec(Spec):
                 "replicates",
             )
         assert spec.states and spec.data
+        if isinstance(spec.states, PanelMethod):
+            raise InputError(
+                f"A simulation makes one row for each person, and {spec.states.method} follows people over "
+                "time. Give a method for single rows in states, such as lpa or lca.",
+                "states",
+            )
         table, _ = spec._population(inputs).draw(generator(self.seed), spec.sizes[-1], True)
         check_states(table, spec.data, spec.states, limits.memory_bytes)
         if spec.states.ks[0] > spec.sizes[0]:
