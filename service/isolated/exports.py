@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from clusterwise.report.export import with_own_columns
+from clusterwise.report.export import once_for_each_time, with_own_columns
 from clusterwise.result import Analysis
 from clusterwise.store import models
 from clusterwise.store.datasets import Snapshot
@@ -18,8 +18,9 @@ def stored_table(view: View, parquet: bytes, dataset: Snapshot | None, id_column
     """With a dataset, its own columns are added."""
     if dataset is None:
         return view.render(pl.scan_parquet(parquet))
-    table = dataset.table()
-    whole = with_own_columns(pl.read_parquet(parquet), table, id_column)
+    frame = pl.read_parquet(parquet)
+    table = once_for_each_time(dataset.table(), frame)
+    whole = with_own_columns(frame, table, id_column)
     return view.render(whole.lazy(), table, table.ids(id_column or table.usual("id")))
 
 

@@ -42,14 +42,13 @@ def with_roles(table: Table, data: DataOptions, needs_time: bool) -> DataOptions
         name = table.usual(purpose)
         return None if name in clustered else name
 
-    needs_time = (
-        needs_time and not data.sequence_columns and not data.repeated
-    ) or data.standardize == "time"
+    within_time = data.standardize == "time" and not data.repeated  # stacking makes a time column
+    needs_time = within_time or (needs_time and not data.sequence_columns and not data.repeated)
     roles = {"id": data.id or usual("id"), "time": data.time or (usual("time") if needs_time else None)}
     for role, name in roles.items():
         if name is not None:
             table.column(name, f"data.{role}")
-    if data.standardize == "time" and roles["time"] is None:
+    if within_time and roles["time"] is None:
         raise InputError("To standardize within time, name the time column in data.time.", "data.time")
     data = data.model_copy(update=roles)
     if needs_time and data.time is None:

@@ -1,11 +1,21 @@
 """The user's own columns beside the results."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from clusterwise.errors import InputError
 from clusterwise.table.table import Column, Reading, Table
 
 _ADDED = "cluster_"
+
+
+def once_for_each_time(table: Table, frame: pl.DataFrame) -> Table:
+    """The `observations` of wide data go through the dataset's rows once for each time, and so must the dataset."""
+    if "row" not in frame or frame.height <= table.n_rows:
+        return table
+    places = pl.int_range(frame.height, eager=True) % table.n_rows
+    return replace(table, given=table.given[places], row_numbers=table.ids(None).cast(pl.Int64)[places])
 
 
 def with_own_columns(frame: pl.DataFrame, table: Table, id_column: str | None = None) -> pl.DataFrame:
