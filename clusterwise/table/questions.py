@@ -131,6 +131,12 @@ def split_choices(text: str, separator: str) -> list[str]:
     return [part.strip() for part in parts if part.strip()]
 
 
+def deriving(questions: Iterable[Question], columns: Iterable[str]) -> list[Question]:
+    """The questions that derive the cells of any of these columns."""
+    names = set(columns)
+    return [q for q in questions if q.derives_cells and not names.isdisjoint(q.columns)]
+
+
 def with_derived_cells(cells: pl.DataFrame, questions: Collection[Question]) -> pl.DataFrame:
     derived = [column for question in questions for column in question.derived(cells)]
     return cells.with_columns(derived) if derived else cells

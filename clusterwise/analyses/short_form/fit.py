@@ -16,10 +16,11 @@ from clusterwise.core.linear_rule import LinearRule
 from clusterwise.core.numerics.indicators import variable_of_column, with_indicators
 from clusterwise.core.numerics.moments import moments, weighted_quantile
 from clusterwise.core.numerics.progress import Progress
-from clusterwise.core.prepare.preparation import Preparation, deriving
+from clusterwise.core.prepare.preparation import Preparation
 from clusterwise.core.prepare.variables import Variable
 from clusterwise.core.stages.states.answers import AnswerSummary
 from clusterwise.core.stages.states.model import FAR_QUANTILE, StatesModel
+from clusterwise.table.questions import deriving
 from clusterwise.types import Array, generator
 
 FOLDS = 10
@@ -98,9 +99,8 @@ class Respondents:
         intercepts, slopes = self.training.regression(chosen)
         slopes = slopes / self._scaling[1][columns]
         variables = [self.questions[question] for question in chosen]
-        preparation = Preparation(
-            variables=variables, questions=deriving(self.full.preparation.questions, variables)
-        )
+        derived = deriving(self.full.preparation.questions, (variable.name for variable in variables))
+        preparation = Preparation(variables=variables, questions=derived)
         answers, n_levels = np.ascontiguousarray(self.answers[:, chosen]), preparation.n_levels
         found = moments(with_indicators(answers, n_levels), self.weights, self.labels, k).mean
         means, owners = (
@@ -126,6 +126,7 @@ class Respondents:
             method="short_form",
             labels=self.full.labels,
             id_column=self.full.id_column,
+            frequency_column=self.full.frequency_column,
             stacking=self.full.stacking,
             preparation=preparation,
             distance=distance,

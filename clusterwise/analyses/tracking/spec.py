@@ -1,6 +1,7 @@
 """The `tracking` job."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from clusterwise.core.fitting.clustering import label_series
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.exclusions import counted, select_rows
 from clusterwise.core.prepare.options import DataOptions
+from clusterwise.core.prepare.prepared import persons_of
 from clusterwise.core.prepare.variables import TableCells
 from clusterwise.core.rules import NOISE
 from clusterwise.core.stages.states.model import StatesModel
@@ -41,17 +43,23 @@ class TrackingSpec(Spec):
     """For each of the model's columns that has another name in this dataset, that name."""
     weight: str | None = None
     """The column of survey weights."""
+    frequency: str | None = None
+    """A column that counts identical rows. By default the one that the fit had, if this dataset has it too."""
     by: str | None = None
     """A column of waves, markets or other groups, each of which is also compared with the fit."""
 
     def resolve(self, inputs: Inputs, limits: Limits) -> Self:
         model, table = _model(inputs), _table(inputs)
-        self._scored(model, table)
-        self._groups(table)
-        return self
+        usual = model.frequency_column if model.frequency_column in table.cells.columns else None
+        spec = self.model_copy(update={"frequency": self.frequency or usual})
+        spec._scored(model, table)
+        spec._groups(table)
+        return spec
 
     def _as_the_model_names_it(self, model: StatesModel, table: Table) -> Table:
-        needed = model.preparation.column_names
+        needed, cells = model.preparation.column_names, TableCells(table)
+        model.preparation.derive(cells)  # a choice that nobody made in this wave has no column yet
+        table = cells.table
         for name, own in self.columns.items():
             if name not in needed and name != model.id_column:
                 raise InputError(
@@ -75,27 +83,27 @@ class TrackingSpec(Spec):
             [table.column(own).model_copy(update={"name": name}) for name, own in names.items()],
         )
 
-    def _scored(self, model: StatesModel, table: Table) -> tuple[Scored, pl.DataFrame]:
-        """All the rows, and the `observations` table, in which `excluded` says why some do not count."""
+    def _scored(self, model: StatesModel, table: Table) -> tuple[Scored, Array, pl.DataFrame]:
+        """The rows that count, their places in the table, and `observations`, which says why others do not."""
         cells = TableCells(self._as_the_model_names_it(model, table))
         prediction, missing = model.predict(cells)
         answers = model.preparation.answers(*model.preparation.read(cells))
         id_column = self.columns.get(model.id_column or "", model.id_column)
         ids = table.ids(id_column if id_column in table.cells.columns else table.usual("id"))
         try:
-            rows = select_rows(table, DataOptions(weight=self.weight))
+            rows = select_rows(table, DataOptions(weight=self.weight, frequency=self.frequency))
         except InputError as error:
-            raise InputError(error.message, "weight") from None
+            field = "frequency" if error.field == "data.frequency" else "weight"
+            raise InputError(error.message, field) from None
         rows.exclude(missing.mean(axis=1) > 0.5, "fewer than half of the variables are answered")
         reasons = rows.excluded()
         if cells.faults:
             reasons.scatter(list(cells.faults), list(cells.faults.values()))
         if not reasons.has_nulls():
             raise InputError(f"No row of this dataset can be scored. The first: {reasons[0]}", "dataset_id")
-        persons = None
-        if ids.drop_nulls().n_unique() < ids.count():
-            persons = ids.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
-            persons = np.where(persons < 0, persons.max() + np.cumsum(persons < 0), persons)
+        used = np.flatnonzero(reasons.is_null().to_numpy())
+        if rows.frequencies is not None:
+            used = used.repeat(rows.frequencies[used])
         is_far = None
         if model.far_distance is not None:
             is_far = (prediction.distances > model.far_distance) | (prediction.labels == NOISE)
@@ -110,7 +118,9 @@ class TrackingSpec(Spec):
                 pl.Series("distance", prediction.distances, nan_to_null=True),
             ]
         )
-        return Scored(answers, prediction.labels, rows.weights, persons, is_far), observations
+        scored = Scored(answers, prediction.labels, rows.weights, None, is_far).rows(used)
+        persons = persons_of(ids, used, has_copies=bool(self.frequency))
+        return replace(scored, persons=persons), used, observations
 
     def _groups(self, table: Table) -> dict[str, Array]:
         """The rows of each, in the column's own order."""
@@ -131,30 +141,29 @@ class TrackingSpec(Spec):
     def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
         progress.part(0, 1, "Comparing the wave with the fit")
         model, table = _with_summary(_model(inputs), inputs), _table(inputs)
-        scored, observations = self._scored(model, table)
-        counts = observations["excluded"].is_null().to_numpy()
-        members = {name: counts & rows for name, rows in self._groups(table).items()}
+        scored, used, observations = self._scored(model, table)
+        members = {name: rows[used] for name, rows in self._groups(table).items()}
         groups = {name: compare(scored.rows(own), model) for name, own in members.items() if own.any()}
-        tracking = Tracking(**dict(compare(scored.rows(counts), model)), groups=groups)
+        tracking = Tracking(**dict(compare(scored, model)), groups=groups)
         result = TrackingResult(
             kind=self.kind,
             n_rows=table.n_rows,
             n_used=tracking.n,
             variables=model.preparation.names,
-            warnings=self._warnings(model, table, tracking),
+            warnings=self._warnings(model, table, tracking, observations["excluded"].count()),
             labels=model.labels,
             tracking=tracking,
         )
         waves = [(None, tracking), *groups.items()]
         return Analysis(result, {"observations": observations, **_tables(waves, model.labels)})
 
-    def _warnings(self, model: StatesModel, table: Table, tracking: Tracking) -> list[str]:
+    def _warnings(self, model: StatesModel, table: Table, tracking: Tracking, n_left: int) -> list[str]:
         warnings = []
-        if n_left := table.n_rows - tracking.n:
+        if n_left:
             warnings.append(
                 f"Left out {counted(n_left, 'row')}. The observations table gives the reason for each."
             )
-        if not self.weight and (usual := table.usual("weight")):
+        if not self.weight and (usual := table.usual("weight")) not in (None, self.frequency):
             warnings.append(f"{usual!r} looks like a survey weight, and was not used. Give it as weight.")
         if model.answers is None:
             warnings.append(

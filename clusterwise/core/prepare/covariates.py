@@ -8,6 +8,7 @@ from pydantic import Field
 from clusterwise.core.prepare.exclusions import row_numbers
 from clusterwise.core.prepare.variables import Cells, Item, TableCells, Variable
 from clusterwise.errors import InputError
+from clusterwise.table.questions import Question, deriving
 from clusterwise.table.table import Table
 from clusterwise.types import Array, Options
 
@@ -21,11 +22,14 @@ class Covariates(Options):
     """A number or an ordinal is one term. A category has a 0/1 term for each of its values but the first."""
 
     variables: list[Variable] = Field(min_length=1)
+    questions: list[Question] = Field([], exclude_if=lambda questions: not questions)
+    """Those that derive cells for the variables."""
 
     @classmethod
     def of(cls, table: Table, names: Sequence[str], kept: Array, field: str) -> "Covariates":
         """Learnt from the `kept` rows, none of which lacks a covariate."""
-        found = cls(variables=[_variable(table, name, kept, field) for name in dict.fromkeys(names)])
+        variables = [_variable(table, name, kept, field) for name in dict.fromkeys(names)]
+        found = cls(variables=variables, questions=deriving(table.questions, names))
         if len(found.terms) > MAX_TERMS:
             widest = max(found.variables, key=lambda variable: len(variable.categories or []))
             raise InputError(
@@ -52,8 +56,12 @@ class Covariates(Options):
             for category in (variable.categories[1:] if variable.categories else (None,))
         ]
 
+    def derive(self, cells: Cells) -> None:
+        cells.derive(self.questions, [variable.items[0].column for variable in self.variables])
+
     def design(self, cells: Cells) -> Array:
         """(n, terms) with no intercept, and NaN where a covariate is missing."""
+        self.derive(cells)
         columns = []
         for variable in self.variables:
             values = variable.read(cells)[:, None]

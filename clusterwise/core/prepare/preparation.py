@@ -1,6 +1,5 @@
 """The learnt preparation, which a model replays on new rows: read, fill, scale."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Self
 
@@ -105,10 +104,15 @@ class Preparation(Options):
         """Complete rows of `answers`, as the method sees them."""
         return self.transform(answers) if self.within_row else answers
 
-    def read(self, cells: Cells) -> tuple[Array, Array]:
-        """New rows in original units, and as the method sees them. Unusable rows go in `cells.faults`."""
+    def derive(self, cells: Cells) -> None:
         if self.questions:
             cells.derive(self.questions, [item.column for v in self.variables for item in v.items])
+        if self.covariates:
+            self.covariates.derive(cells)
+
+    def read(self, cells: Cells) -> tuple[Array, Array]:
+        """New rows in original units, and as the method sees them. Unusable rows go in `cells.faults`."""
+        self.derive(cells)
         raw = read_variables(self.variables, cells)
         for row in np.flatnonzero(np.isinf(raw).any(axis=1)).tolist():
             cells.faults.setdefault(row, "A value is infinite.")
@@ -130,12 +134,6 @@ class Preparation(Options):
         values = self.medians.apply(raw, times) if self.medians else raw
         values = self.scaling.apply(values, groups) if self.scaling else values
         return _within_row(values, np.equal(self.n_levels, 0)) if self.within_row else values
-
-
-def deriving(questions: Iterable[Question], variables: list[Variable]) -> list[Question]:
-    """Those of the questions without which the variables' cells could not be read."""
-    columns = {item.column.name for variable in variables for item in variable.items}
-    return [q for q in questions if q.derives_cells and not columns.isdisjoint(q.columns)]
 
 
 def _within_row(values: Array, numeric: Array) -> Array:

@@ -10,9 +10,10 @@ from clusterwise.core.numerics.moments import z_scores
 from clusterwise.core.numerics.sorting import canonical_order
 from clusterwise.core.prepare.choices import Needs
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.prepare.preparation import Groups, Preparation, deriving, learn_medians, learn_scaling
+from clusterwise.core.prepare.preparation import Groups, Preparation, learn_medians, learn_scaling
 from clusterwise.core.prepare.sample import Sample, grouping_column, take_sample
 from clusterwise.core.prepare.variables import TableCells
+from clusterwise.table.questions import deriving
 from clusterwise.table.table import Table
 from clusterwise.types import Array
 
@@ -51,21 +52,25 @@ class Prepared:
         """(n,) each row's person, numbered in the order of the ids; None if nobody has two rows."""
         if self.data.id is None:
             return None
-        ids = self.table.ids(self.data.id).gather(self.used)
-        if self.data.frequency:  # each copy of a row is somebody else's
-            copies = pl.DataFrame({"id": ids, "row": self.used})
-            copy = pl.int_range(pl.len()).over("row")
-            ids = copies.select(pl.format("{} {}", "id", copy)).to_series()
-        if ids.drop_nulls().n_unique() == ids.count():
-            return None
-        persons = ids.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
-        return np.where(persons < 0, persons.max() + np.cumsum(persons < 0), persons)
+        return persons_of(self.table.ids(self.data.id), self.used, has_copies=bool(self.data.frequency))
 
     def on_all_rows(self, values: Array, fill: float = np.nan) -> Array:
         """Spread values of the rows in use over the table's rows."""
         spread = np.full((self.table.n_rows, *values.shape[1:]), fill, values.dtype)
         spread[self.used] = values
         return spread
+
+
+def persons_of(ids: pl.Series, rows: Array, has_copies: bool) -> Array | None:
+    """The person of each of `rows`. A row with no id is a person of its own, as is each copy of a row."""
+    ids = ids.gather(rows)
+    if has_copies:
+        copy = pl.int_range(pl.len()).over("row")
+        ids = pl.DataFrame({"id": ids, "row": rows}).select(pl.format("{} {}", "id", copy)).to_series()
+    if ids.drop_nulls().n_unique() == ids.count():
+        return None
+    persons = ids.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
+    return np.where(persons < 0, persons.max() + np.cumsum(persons < 0), persons)
 
 
 def prepare(table: Table, data: DataOptions, needs: Needs) -> Prepared:
@@ -97,7 +102,7 @@ def prepare(table: Table, data: DataOptions, needs: Needs) -> Prepared:
         medians=medians,
         scaling=scaling,
         within_row=data.standardize == "person",
-        questions=deriving(table.questions, sample.variables),
+        questions=deriving(table.questions, (item.column.name for v in sample.variables for item in v.items)),
         covariates=sample.covariates,
     )
     values = preparation.transform(raw, in_time, in_group)

@@ -33,6 +33,8 @@ FAR_QUANTILE = 0.99
 class StatesModel(ScoringModel):
     kind: Literal["states"] = "states"
     id_column: str | None = None
+    frequency_column: str | None = Field(None, exclude_if=lambda name: name is None)
+    """That which counted identical rows, and will in a later wave."""
     preparation: Preparation
     distance: AnyRowDistance
     rule: StatesRule
@@ -49,6 +51,7 @@ class StatesModel(ScoringModel):
             method=clustering.method.method,
             labels=clustering.names,
             id_column=states.prepared.data.id,
+            frequency_column=states.prepared.data.frequency,
             preparation=states.prepared.preparation,
             distance=clustering.space.distance,
             rule=clustering.rule,
@@ -146,15 +149,18 @@ class StatesModel(ScoringModel):
         """A column that a row names, even with no answer, has been asked and is not asked again."""
         if self.answers is None:
             return super()._next_questions(rows)
-        raw, values = self.preparation.read(RecordCells(rows))
+        cells = RecordCells(rows)
+        raw, values = self.preparation.read(cells)
         is_usable = np.abs(raw) < 1e100
         raw, values = np.where(is_usable, raw, np.nan), np.where(is_usable, values, np.nan)
         _, gains = self.weigh(raw, values, wants_gains=True)
         asked = [[item.column.name for item in variable.items] for variable in self.preparation.variables]
         orders = np.argsort(-gains / [len(names) for names in asked], axis=1, kind="stable")
+        # Several choices in one cell are asked, and sent, under the question's name.
+        sent_as = {name: q.name for q in self.preparation.questions if q.choices for name in q.columns}
         return [
-            next((name for j in order for name in asked[j] if name not in row), None)
-            for row, order in zip(rows, orders.tolist(), strict=True)
+            next((sent_as.get(name, name) for j in order for name in asked[j] if name not in row), None)
+            for row, order in zip(cells.records, orders.tolist(), strict=True)
         ]
 
     def _predict_people(self, rule: PanelRule, cells: Cells, ids: pl.Series, values: Array) -> Prediction:
@@ -178,7 +184,7 @@ class StatesModel(ScoringModel):
     def _assign(self, rows: Records, columns: Mapping[str, Column]) -> list[Assignment]:
         cells = RecordCells(rows, columns=columns)
         prediction, missing = self.predict(cells, lambda: record_ids(rows, self.id_column), True)
-        mistyped = mistyped_names(rows, self.preparation.column_names)
+        mistyped = mistyped_names(cells.records, self.preparation.column_names)
         names, assignments = self.preparation.names, []
         if covariates := self.preparation.covariates:
             names = names + covariates.names
