@@ -56,10 +56,25 @@ class TrackingSpec(Spec):
         spec._groups(table)
         return spec
 
+    def _unmade_choices(self, model: StatesModel, table: Table) -> list[str]:
+        """The model's columns for choices in one cell that this dataset lacks, as nobody made them."""
+        listed = {
+            name
+            for question in model.preparation.questions
+            if question.choices and question.name in table.given
+            for name in question.columns
+        }
+        lacking = listed - {*self.columns, *table.cells.columns}
+        return [name for name in model.preparation.column_names if name in lacking]
+
     def _as_the_model_names_it(self, model: StatesModel, table: Table) -> Table:
         needed, cells = model.preparation.column_names, TableCells(table)
-        model.preparation.derive(cells)  # a choice that nobody made in this wave has no column yet
-        table = cells.table
+        if unmade := self._unmade_choices(model, table):
+            model.preparation.derive(cells)
+            table = Table(
+                table.cells.with_columns(cells.table.cells.select(unmade)),
+                [*table.columns, *map(cells.table.column, unmade)],
+            )
         for name, own in self.columns.items():
             if name not in needed and name != model.id_column:
                 raise InputError(
@@ -162,6 +177,11 @@ class TrackingSpec(Spec):
         if n_left:
             warnings.append(
                 f"Left out {counted(n_left, 'row')}. The observations table gives the reason for each."
+            )
+        if unmade := self._unmade_choices(model, table):
+            warnings.append(
+                f"Nobody chose {', '.join(map(repr, unmade[:5]))}. If a choice was reworded, give its new "
+                "name in columns."
             )
         if not self.weight and (usual := table.usual("weight")) not in (None, self.frequency):
             warnings.append(f"{usual!r} looks like a survey weight, and was not used. Give it as weight.")
