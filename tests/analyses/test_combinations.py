@@ -119,6 +119,18 @@ def test_tracking_counts_rows_as_the_fit_did(survey):
     assert [dict(share) for share in counted.shares] == [pytest.approx(dict(s)) for s in expanded.shares]
 
 
+def test_solutions_are_compared_on_the_rows_that_are_counted(survey):
+    copies = survey[np.arange(N).repeat(survey["count"])].drop("id", "count")
+    found = []
+    for frame, more in ((survey, {"frequency": "count"}), (copies, {})):
+        data = {"variables": ["a", "b"], **more}
+        grid = [{"method": "pam", "k": 2}, {"method": "complete", "k": 3}]
+        selection = analyze(frame, kind="selection", data=data, states=grid)
+        moves = selection.follow({"kind": "comparison"}).tables["moves"]
+        found.append((selection.result.selection.agreement, moves.to_dicts()))
+    assert found[0] == found[1]
+
+
 def test_choices_in_one_cell_are_read_by_all_that_follows_a_fit(survey):
     run = analyze(survey, data={"variables": [MEDIA]}, states={"method": "kmeans", "k": 2})
     model, rows = run.models["states"], survey.select(MEDIA).to_dicts()
@@ -130,7 +142,9 @@ def test_choices_in_one_cell_are_read_by_all_that_follows_a_fit(survey):
     assert guesses.eq_missing(run.tables["observations"]["state"].cast(pl.String)).mean() > 0.9
 
     no_radio = survey.filter(~pl.col(MEDIA).str.contains("Radio"))
-    assert clusterwise.analyze(no_radio, model=model).result.tracking.n == no_radio.height
+    tracked = clusterwise.analyze(no_radio, model=model).result
+    assert tracked.tracking.n == no_radio.height
+    assert f"Nobody chose '{MEDIA} [Radio]'" in tracked.warnings[0]
 
 
 def test_a_choice_in_a_cell_is_read_as_a_covariate(survey):

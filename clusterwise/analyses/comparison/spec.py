@@ -16,6 +16,7 @@ from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.indices.agreement import adjusted_rand
 from clusterwise.core.methods.base import ClusterCount
 from clusterwise.core.numerics.progress import SILENT, Progress
+from clusterwise.core.stages.source import Source
 from clusterwise.errors import FitError, InputError, NotFoundError
 from clusterwise.report.outline import Finding, Section
 from clusterwise.report.stage_tables import sketches
@@ -119,6 +120,9 @@ class ComparisonSpec(FollowUp):
         if len(fits) < 2:
             raise FitError(" ".join(["Fewer than two solutions are left to compare.", *warnings]))
         members = {name: _members(fit, stage) for name, fit in fits.items()}
+        if isinstance(job, ClusteringSpec) and job.data.frequency:  # which all the jobs share
+            source = Source.of(job.table(inputs), job.data, None)
+            members = {name: source.counted(own) for name, own in members.items()}
         agreements = [None, *(_agreement(a, b) for a, b in pairwise(members.values()))]
         solutions = [
             ComparedSolution(

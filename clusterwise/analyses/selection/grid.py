@@ -95,7 +95,7 @@ class Grid:
                     check_options(method, False, bool(self.data.weight))
                 like = pose(source, method, states, like)
                 step = progress.part(done / len(positions), (done + 1) / len(positions))
-                rows.append(self._row(position, like, states, step))
+                rows.append(self._row(position, source, like, states, step))
             except ClusterwiseError as error:
                 rows.append(self._failed(position, error))
         return rows
@@ -112,7 +112,9 @@ class Grid:
         source = Source.of(self.table, self.data, method)
         return source, fit_states(source.table, source.data, method, self.seed, SILENT) if method else None
 
-    def _row(self, position: int, problem: Problem, states: States | None, progress: Progress) -> GridRow:
+    def _row(
+        self, position: int, source: Source, problem: Problem, states: States | None, progress: Progress
+    ) -> GridRow:
         method = problem.method
         trials = try_ks(problem.space, method, problem.distance, self.seed, progress, in_grid=True)
         row = GridRow(position=position, candidates=[trial.candidate for trial in trials])
@@ -126,7 +128,7 @@ class Grid:
         for trial in trials:
             if trial.fit and (trial.candidate is best or criterion_of(method) == "elbow"):
                 labels = problem.on_all_members(trial.fit.labels.astype("<i2"), LEFT_OUT)
-                row.partitions[trial.candidate.id] = labels.tobytes()
+                row.partitions[trial.candidate.id] = source.counted(labels).tobytes()
                 row.decisions += trial.fit.decisions if trial.candidate is best else ()
         return row
 

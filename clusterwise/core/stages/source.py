@@ -7,8 +7,10 @@ import polars as pl
 
 from clusterwise.core.methods.base import Method
 from clusterwise.core.panel.stacking import Stacking
+from clusterwise.core.prepare.exclusions import select_rows
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.table.table import Table
+from clusterwise.types import Array
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,11 @@ class Source:
             table = Table(table.given, columns, table.row_numbers, table.questions)
             data = data.model_copy(update={"variables": names, "state": None})
         return cls(table, data, stacking)
+
+    def counted(self, of_rows: Array) -> Array:
+        """Each row's entry, as many times as `data.frequency` counts the row."""
+        counts = select_rows(self.table, self.data).frequencies if self.data.frequency else None
+        return of_rows if counts is None else of_rows.repeat(counts)
 
     def with_given_rows(self, members: pl.DataFrame) -> pl.DataFrame:
         """`row` counts the rows of the dataset, not those that stacking made of them."""
