@@ -13,7 +13,7 @@ from clusterwise.types import Array
 KS = (2, 3, 4)
 _STARTS = 5
 _JITTERS = 8
-_MAX_COMPONENTS = 30
+_MAX_COMPONENTS = 15
 _BANDWIDTH = 0.27
 _SAG_FOR_DIP = 1.6
 

@@ -8,13 +8,12 @@ from clusterwise.types import Array
 _RIDGE = 0.02
 
 
-def completed(
-    items: Array, weights: Array, embedding: Embedding, classes: Array, sweeps: int, rng: np.random.Generator
+def completed_scores(
+    scores: Array, weights: Array, classes: Array, sweeps: int, rng: np.random.Generator
 ) -> Array:
-    """Stochastic EM for normal classes with one covariance. Each drawn cell is an answer that somebody gave."""
-    if not np.isnan(items[:, embedding.variables]).any():
-        return items
-    scores = embedding.scores(items)
+    """Stochastic EM for normal classes with one covariance."""
+    if not np.isnan(scores).any():
+        return scores
     missing, members = np.isnan(scores), np.eye(classes.max() + 1)[classes]
     seen = (members * weights[:, None]).T
     means = seen @ np.nan_to_num(scores) / (seen @ ~missing + 1e-9)
@@ -27,10 +26,11 @@ def completed(
         for j, rows in gaps:
             noise = rng.standard_normal(len(rows)) * np.sqrt(precision[j, j])
             residuals[rows, j] += (noise - residuals[rows] @ precision[j]) / precision[j, j]
-    return _as_answers(items, residuals + means[classes], embedding)
+    return residuals + means[classes]
 
 
-def _as_answers(items: Array, scores: Array, embedding: Embedding) -> Array:
+def as_answers(items: Array, scores: Array, embedding: Embedding) -> Array:
+    """The items, each missing cell holding the answer that somebody gave whose score is nearest its drawn one."""
     whole, variables = items.copy(), embedding.variables
     for j in np.intersect1d(variables, np.flatnonzero(np.isnan(items).any(axis=0))):
         gaps, own = np.isnan(items[:, j]), np.flatnonzero(variables == j)

@@ -10,13 +10,13 @@ from scipy.special import entr
 from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.indices.information import certainty
 from clusterwise.core.methods.auto import wording
-from clusterwise.core.methods.auto.completion import completed
+from clusterwise.core.methods.auto.completion import completed_scores
 from clusterwise.core.methods.auto.cut import cut, cut_merit, kmeans_partitions, kmeans_rows
 from clusterwise.core.methods.auto.embedding import Embedding
 from clusterwise.core.methods.auto.rule import StudentRule
 from clusterwise.core.methods.auto.search import MAX_REACH, MIN_REACH, Proposal, Search
-from clusterwise.core.methods.auto.student import COMMON, OWN, fit_classes
-from clusterwise.core.methods.auto.views import Sample, View, Views
+from clusterwise.core.methods.auto.student import COMMON, OWN, Classes, fit_classes
+from clusterwise.core.methods.auto.views import Sample, View, Views, points_of
 from clusterwise.core.methods.base import Fit, Fits, Method
 from clusterwise.core.numerics.blas import single_threaded_blas
 from clusterwise.core.numerics.progress import Progress
@@ -72,18 +72,21 @@ class Auto(Method):
         """In the same embedding. The known partition is one start, which a fresh one can beat; a cut starts afresh."""
         assert isinstance(rule, StudentRule)
         rng, known = generator(seed), rule.predict_space(space).labels
-        items = completed(space.items, space.weights, rule.embedding, known, 2, rng)
-        points = View.of(rule.embedding, items, space.weights).points
+        scores = completed_scores(rule.embedding.scores(space.items), space.weights, known, 2, rng)
+        points = points_of(rule.embedding, scores, space.items, space.weights)
+        classes: Classes | None
         if rule.shapes == "cut":
-            again = StudentRule.of(rule.embedding, cut(points, k, rng), "cut")
+            classes = cut(points, k, rng)
         else:
             x = np.vstack([points.coordinates, points.marks])
             starts = np.array([known, *kmeans_partitions(x, kmeans_rows(x, points.weights), k, 2, 1, rng)])
             classes = fit_classes(points, starts, k, COMMON if rule.shapes == "common" else OWN, _FINAL_STEPS)
-            if classes is None:
-                return FitError("A class emptied.")
-            again = StudentRule.of(rule.embedding, classes)
-        return Fit(again.predict_space(space).labels, again)
+        if classes is None:
+            return FitError("A class emptied.")
+        again = StudentRule.of(rule.embedding, classes, rule.shapes)
+        return Fit(
+            again.predict_space(space).labels if np.isnan(space.items).any() else classes.labels, again
+        )
 
     def resample_size(self, space: Space) -> int:
         return min(super().resample_size(space), 2 * MAX_SEARCHED_ROWS)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from clusterwise.core.distances.between_rows import EUCLIDEAN
-from clusterwise.core.methods.auto.completion import completed
+from clusterwise.core.methods.auto.completion import as_answers, completed_scores
 from clusterwise.core.methods.auto.embedding import Embedding
 from clusterwise.core.methods.auto.rule import StudentRule
 from clusterwise.core.methods.auto.student import Classes, Points
@@ -39,12 +39,23 @@ class Sample:
         self, embedding: Embedding, groups: StudentRule | None, rng: np.random.Generator
     ) -> "Sample":
         """With each missing cell drawn from the row's own group, or from one population."""
+        if not np.isnan(self.items).any():
+            return self
         classes = np.zeros(len(self.items), np.int64)
-        if groups and np.isnan(self.items).any():
+        if groups:
             probabilities = groups.predict(self.items, EUCLIDEAN).probabilities
             assert probabilities is not None
             classes = (probabilities.cumsum(axis=1)[:, :-1] < rng.random((len(classes), 1))).sum(axis=1)
-        return replace(self, items=completed(self.items, self.weights, embedding, classes, _SWEEPS, rng))
+        scores = completed_scores(embedding.scores(self.items), self.weights, classes, _SWEEPS, rng)
+        return replace(self, items=as_answers(self.items, scores, embedding))
+
+
+def points_of(embedding: Embedding, scores: Array, items: Array, weights: Array) -> Points:
+    """`scores` are the items', with none missing."""
+    marks = embedding.marks(items)
+    return Points(
+        embedding.project(scores), weights.astype(np.float32), embedding.floors, marks, embedding.offsets
+    )
 
 
 @dataclass(frozen=True)
@@ -58,9 +69,7 @@ class View:
 
     @classmethod
     def of(cls, embedding: Embedding, items: Array, weights: Array, offset: float = 0.0) -> "View":
-        coordinates, marks = embedding.project(embedding.scores(items)), embedding.marks(items)
-        points = Points(coordinates, weights.astype(np.float32), embedding.floors, marks, embedding.offsets)
-        return cls(embedding, points, offset)
+        return cls(embedding, points_of(embedding, embedding.scores(items), items, weights), offset)
 
     def penalized(self, classes: Classes, charge: float | None = None) -> float:
         """The log-likelihood for each row, less a `charge` for each parameter."""
