@@ -2,7 +2,7 @@
 
 Likelihood alone takes too many classes from real data, where no group is quite normal, and gaps alone take too
 few. The weights below come from a conditional logit on about 280 simulated and public data sets with known groups,
-and were then rounded and tried by hand. A third more or less of any one moves the mean accuracy there by under 0.02.
+and were then rounded and tried by hand. Weights a third away from these did about as well there.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ CLEAR_GAIN = 0.25
 """Log-likelihood for each row, over one class. Such a gain shows groups, though two of them overlap."""
 NO_GROUPS = 20.0
 """Enough to rank a mixture that shows no groups below all that do."""
-SEPARATION, SILHOUETTE, BALANCE, FIT, EACH_GROUP = 4.5, 7.0, 1.5, 3.0, 0.25
+SEPARATION, SILHOUETTE, BALANCE, LOSS, SHARE_LOST, EACH_GROUP = 4.5, 7.0, 1.5, 2.5, 2.0, 0.25
 
 
 @dataclass(frozen=True)
@@ -93,14 +93,18 @@ def shows_groups(separation: float, gain: float, has_numbers: bool) -> bool:
 
 
 def merit(
-    k: int, separation: float, silhouette: float, min_share: float, loss: float, is_grouped: bool
+    k: int, separation: float, silhouette: float, min_share: float, gain: float, best_gain: float
 ) -> float:
-    """`separation` is that of the closest pair, and `loss` the penalized log-likelihood a row behind the best."""
+    """`separation` is the closest pair's. The gains are in penalized log-likelihood a row, over one class.
+
+    The loss to the best fit counts twice: in itself, to tell close fits apart, and as a share of that fit's gain.
+    """
+    loss = best_gain - gain
     return float(
         SEPARATION * np.log(np.clip(separation, 1, CLEAR_SEPARATION) / CLEAR_SEPARATION)
         + SILHOUETTE * silhouette
         + BALANCE * np.log(k * min_share)
-        - FIT * min(loss / FULL_LOSS, 1)
+        - LOSS * min(loss / FULL_LOSS, 1)
+        - SHARE_LOST * loss / max(best_gain, FULL_LOSS)
         - EACH_GROUP * k
-        - (0 if is_grouped else NO_GROUPS)
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from clusterwise.core.indices.agreement import adjusted_rand
 from clusterwise.core.methods.auto.cut import kmeans_partitions, kmeans_rows
-from clusterwise.core.methods.auto.merit import Groups, centre_silhouette, merit, shows_groups
+from clusterwise.core.methods.auto.merit import NO_GROUPS, Groups, centre_silhouette, merit, shows_groups
 from clusterwise.core.methods.auto.rule import StudentRule
 from clusterwise.core.methods.auto.student import COMMON, DIAGONAL, OWN, Classes, Form, Points, fit_classes
 from clusterwise.core.methods.auto.views import View, Views
@@ -113,14 +113,15 @@ class Search:
         polished = parallel_map(self._polished, [labels for known in distinct.values() for labels in known])
         single = {found.k: found for found in polished if found and found.k == 1}
         several = [found for found in polished if found and found.k > 1]
-        best_fit, one_fit = max((p.fit for p in several), default=0), single[1].fit if single else -np.inf
-        rated = []
+        one_fit = min((found.fit for found in single.values() or several), default=0)
+        best_gain, rated = max((found.fit - one_fit for found in several), default=0), []
         for found in several:
-            is_grouped = shows_groups(
-                found.separation, found.fit - one_fit, bool(found.view.embedding.columns)
+            gain = found.fit - one_fit
+            is_grouped = shows_groups(found.separation, gain, bool(found.view.embedding.columns))
+            score = merit(found.k, found.separation, found.silhouette, found.min_share, gain, best_gain)
+            rated.append(
+                replace(found, merit=score if is_grouped else score - NO_GROUPS, shows_groups=is_grouped)
             )
-            figures = found.k, found.separation, found.silhouette, found.min_share, best_fit - found.fit
-            rated.append(replace(found, merit=merit(*figures, is_grouped), shows_groups=is_grouped))
         return single | {found.k: found for found in sorted(rated, key=lambda found: round(found.merit, 4))}
 
     def _polished(self, labels: Array) -> Proposal | None:
