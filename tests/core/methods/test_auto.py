@@ -89,6 +89,16 @@ def test_rare_ticks_are_latent_classes():
     assert "latent classes" in run.result.states.rationale
 
 
+def test_ticks_that_share_traits_are_searched_as_numbers_too():
+    g, truth = rng(), rng(1).integers(3, size=600)
+    traits = g.standard_normal((600, 2)) @ g.normal(0, 0.7, (2, 40))
+    run = on_all(
+        frame_of(1.0 * (g.normal(0, 0.75, (3, 40))[truth] + traits + g.standard_normal((600, 40)) > 0))
+    )
+    assert run.result.states.k == 3 and agreement(run, truth) > 0.7
+    assert "principal components" in run.result.states.rationale
+
+
 @pytest.mark.parametrize("variables", [6, 24])
 def test_missing_cells_lose_no_row_and_lower_its_certainty(variables):
     values, truth = Design(k=3, separation=6, variables=variables, missing_rate=0.25).values(rng(), 400)

@@ -16,7 +16,7 @@ _POWERS = np.arange(-1.5, 3.6, 0.25)
 _MIN_VARIANCE = 1e-3
 """In z-scores. One variable that follows from others, as BMI does, must not decide the likelihood."""
 _MARK_FLOOR = 0.02
-"""For a 0/1 column, which only measures how far apart classes are and never enters a likelihood."""
+"""For a 0/1 column that only measures how far apart classes are."""
 _PROJECTED_FLOOR = 0.25
 Positive = Annotated[float, Field(gt=0)]
 

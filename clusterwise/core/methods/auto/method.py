@@ -12,9 +12,10 @@ from clusterwise.core.indices.information import certainty
 from clusterwise.core.methods.auto import wording
 from clusterwise.core.methods.auto.completion import completed_scores
 from clusterwise.core.methods.auto.cut import cut, cut_merit, kmeans_partitions, kmeans_rows
+from clusterwise.core.methods.auto.dependence import with_correlations
 from clusterwise.core.methods.auto.embedding import Embedding
 from clusterwise.core.methods.auto.rule import StudentRule
-from clusterwise.core.methods.auto.search import MAX_REACH, MIN_REACH, Proposal, Search
+from clusterwise.core.methods.auto.search import MAX_REACH, MIN_REACH, Proposal, Search, top_of
 from clusterwise.core.methods.auto.student import COMMON, OWN, Classes, fit_classes
 from clusterwise.core.methods.auto.views import Sample, View, Views, points_of
 from clusterwise.core.methods.base import Fit, Fits, Method
@@ -123,11 +124,13 @@ class Found:
             whole = sample.completed(unskewed, rule, rng)
             search = Search(Views.of(plain, unskewed, whole, sample), min_share, seed)
             proposals = search.run()
-            several = [found for found in proposals.values() if found.k > 1]
-            top = max(several, key=lambda found: found.merit, default=None)
+            top = top_of(proposals)
             if top is None or top.fit <= proposals[1].fit:
                 break
             rule = top.rule
+        if top and (correlated := with_correlations(search, top, whole)):
+            search, proposals = correlated
+            top = top_of(proposals)
         best, larger = top if top and top.shows_groups else None, None
         if len(space) > MAX_SEARCHED_ROWS:
             larger = Sample.of(space, MAX_FITTED_ROWS, rng).completed(

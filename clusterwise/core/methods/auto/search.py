@@ -150,6 +150,12 @@ class Search:
         )
 
 
+def top_of(proposals: dict[int, Proposal]) -> Proposal | None:
+    return max(
+        (found for found in proposals.values() if found.k > 1), key=lambda found: found.merit, default=None
+    )
+
+
 def _forms(view: View, *forms: Form) -> tuple[Form, ...]:
     """They are all alike where every variable is discrete."""
     return forms if view.embedding.columns else (COMMON,)
