@@ -15,7 +15,7 @@ class SeparationTest(Record):
     """For any structure beyond the twins'."""
     p_gap: float
     gap: float
-    """The depth of the deepest valley between neighbouring groups. A gap needs 2.5 or more."""
+    """The depth of the deepest valley between neighbouring groups. A gap needs 2.75 or more."""
     twin_gap: float
     """The depth that 95% of the twins stay under."""
     excess: float

@@ -15,7 +15,7 @@ from clusterwise.core.evidence_results import SeparationTest, Verdict
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.types import Array, generator
 
-MIN_DEPTH = 2.5
+MIN_DEPTH = 2.75
 """A flat continuum, which no twin copies, reaches this about one time in twenty."""
 MIN_EXCESS = 0.01  # with thousands of rows, a heaped slider differs from its twins, but by less than this
 _MANY_VARIABLES = 20

@@ -144,10 +144,10 @@ def test_penguins_are_separated_and_engagement_is_not(reference):
 @pytest.mark.parametrize(
     ("p", "p_gap", "gap", "excess", "verdict"),
     [
-        (0.05, 0.05, 2.5, 0.0, "separated"),
+        (0.05, 0.05, 2.75, 0.0, "separated"),
         (0.055, 0.005, 5.0, 0.1, "no_evidence"),
         (0.01, 0.055, 5.0, 0.01, "no_gap"),
-        (0.01, 0.005, 2.4, 0.1, "no_gap"),
+        (0.01, 0.005, 2.7, 0.1, "no_gap"),
         (0.01, 0.5, 1.0, 0.009, "no_evidence"),
     ],
 )

@@ -14,7 +14,7 @@ from clusterwise.core.numerics.moments import moments
 
 _FLOOR = 0.8
 """For a 0/1 column: enough that a class for each answer fits no better than one for both."""
-_MIN_GAIN, _MIN_LEAD = 0.05, 0.3
+_MIN_GAIN, _MIN_LEAD, _MIN_SLICES = 0.05, 0.3, 3
 _MAX_EFFECT = 0.8
 """The share of any one column's variance that the classes may account for."""
 
@@ -22,7 +22,7 @@ _MAX_EFFECT = 0.8
 def with_correlations(
     search: Search, top: Proposal, whole: Sample
 ) -> tuple[Search, dict[int, Proposal]] | None:
-    """The search that takes categories as numbers, if it finds fewer groups than `top`, and further apart."""
+    """The search that takes categories as numbers, if its groups are fewer than `top`'s and further apart, or far fewer."""
     numeric = search.views.numeric
     if (
         top.view.embedding.columns
@@ -42,4 +42,5 @@ def with_correlations(
     within = moments(scores, whole.weights, best.classes.labels, best.k).squares.sum(axis=0)
     rests_on_one = (within < (1 - _MAX_EFFECT) * moments(scores, whole.weights).squares[0]).any()
     separation = Groups.of(numeric.points, best.classes.posteriors).separations().min()
-    return None if rests_on_one or separation < top.separation + _MIN_LEAD else (other, proposals)
+    is_better = separation >= top.separation + _MIN_LEAD or top.k >= _MIN_SLICES * best.k
+    return (other, proposals) if is_better and not rests_on_one else None
