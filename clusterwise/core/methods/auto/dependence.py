@@ -22,7 +22,7 @@ _MAX_EFFECT = 0.8
 def with_correlations(
     search: Search, top: Proposal, whole: Sample
 ) -> tuple[Search, dict[int, Proposal]] | None:
-    """The search that takes categories as numbers, if its groups are fewer than `top`'s and further apart, or far fewer."""
+    """The search that takes categories as numbers, if it has fewer groups and further apart, or far fewer."""
     numeric = search.views.numeric
     if (
         top.view.embedding.columns
