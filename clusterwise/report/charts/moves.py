@@ -149,7 +149,7 @@ def transition_network(subject: Subject) -> Drawing:
         for state, centre in centres.items()
     ]
     names = [
-        _at(centres[state] + way * (radii[state] + 16 + np.array([text_width(name) / 2 + 2, 0])), text=name)
+        _at(centres[state] + way * (radii[state] + 16 + np.array([_half_width(name), 0])), text=name)
         for (state, way), (name,) in zip(outwards.items(), fitted(list(outwards), 120, 1), strict=True)
     ]
     heights = [row["y"] for row in curves + names] + [
@@ -209,3 +209,8 @@ def _arc(start: Array, end: Array, start_gap: float, end_gap: float) -> Array:
     (dx, dy), length = end - start, float(np.linalg.norm(end - start))
     t = np.linspace(start_gap / length, 1 - end_gap / length, 9)[:, None]
     return start + t * (end - start) + t * (1 - t) * np.array([dy, -dx]) * 90 / length
+
+
+def _half_width(name: str) -> float:
+    """Of a name beside its circle. Only wide scripts need more than the margin takes up."""
+    return max(3.4 * len(name), text_width(name) / 2 - 8)
