@@ -82,7 +82,11 @@ def default_states_method(options: Mapping[str, Any]) -> str:
     if "categorical" in options:
         return "lca"
     has_likelihood = options.get("criterion") in get_args(InformationCriterion)
-    return "lpa" if has_likelihood or options.keys() & {"model", "starts", "covariates"} else "auto"
+    return (
+        "lpa"
+        if has_likelihood or options.keys() & {"model", "starts", "covariates", "ratio_test"}
+        else "auto"
+    )
 
 
 def _options(stage: Stage, default: Callable[[Mapping[str, Any]], str]) -> Any:
