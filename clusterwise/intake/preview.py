@@ -87,7 +87,9 @@ def _some(names: list[str]) -> str:
 
 def _purpose_notes(table: Table) -> list[Note]:
     def note(column: Column) -> Note:
-        seen = f"{column.name!r} looks like the {column.purpose} by its name, so it is no default variable."
+        seen = (
+            f"{column.name!r} looks like the {column.purpose} by its name, so it is not clustered by default."
+        )
         is_weight = column.purpose == "weight"
         option = " A job is unweighted unless it names this column in data.weight." if is_weight else ""
         choice = " An analysis is unweighted unless you choose it as the weight." if is_weight else ""

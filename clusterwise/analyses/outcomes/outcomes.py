@@ -233,12 +233,10 @@ def _summary(cells: Cells, p: float | None, is_corrected: bool) -> str:
     else:
         finding = f"The clusters {'differ' if p <= ALPHA else 'do not clearly differ'} on {outcome.name} ({p_text(p)})"
     what = f"The share of {outcome.categories[widest]!r}" if outcome.categories else "The mean"
-    naive = (
-        f" ({span(outcome.in_units(cells.naive))} before correcting for classification error)"
-        if is_corrected
-        else ""
-    )
-    return f"{finding}. {what} runs from {span(estimates)}{naive}."
+    shown, naive = span(estimates), ""
+    if is_corrected and (before := span(outcome.in_units(cells.naive))) != shown:
+        naive = f" ({before} before correcting for classification error)"
+    return f"{finding}. {what} runs from {shown}{naive}."
 
 
 def _decimals(difference: float) -> int:
