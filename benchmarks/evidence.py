@@ -1,11 +1,11 @@
-"""Evidence, and follow-up analyses."""
+"""Evidence: the ratio test, stability and the verdict"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from benchmarks.data import frame, rows
-from benchmarks.harness import Measurement, Settings, peak_memory, serving, timed
+from benchmarks.harness import Measurement, Settings, peak_memory, timed
 from benchmarks.peers import run_r
 from clusterwise.core.evidence.assess import assess_states
 from clusterwise.core.evidence.likelihood_ratio import ratio_test
@@ -23,10 +23,7 @@ from clusterwise.core.stages.states.fit import States, fit_states
 from clusterwise.intake import table_from_frame
 from clusterwise.types import Array
 
-BARE_SEARCH = """
-suppressMessages(library(mclust))
-answer(seconds = timed(function() mclustBIC(scale(x), modelNames = "EEI", verbose = FALSE))$seconds)
-"""
+SAME_JACCARD = 0.1
 RATIO_TEST = """
 suppressMessages(library(mclust))
 run <- timed(function() mclustBootstrapLRT(x, "EEI", nboot = replicates, maxG = 4, verbose = FALSE), 1)
@@ -43,27 +40,10 @@ def fitted(values: Array, method: Method, seed: int) -> States:
     return fit_states(table_from_frame(frame(values)), DataOptions(), method, seed, SILENT)
 
 
-def default_job(settings: Settings) -> Iterator[Measurement]:
-    with serving() as (_, api):
-        for kind in ["continuous"] if settings.smoke else ["continuous", "Likert"]:
-            values = rows(kind, 1000, settings.rng(1))
-            spec = {"kind": "states", "dataset_id": api.upload(frame(values))["id"]}
-            seconds, result = timed(lambda spec=spec: api.result(api.run(spec)))
-            yield Measurement(
-                "default job, with evidence",
-                f"1,000 × 8, {kind}",
-                seconds,
-                "HTTP",
-                "mclustBIC, EEI alone",
-                run_r(BARE_SEARCH, x=values)["seconds"],
-                target=1,
-                quality=f"verdict {result['states']['evidence']['verdict']}",
-            )
-
-
 def likelihood_ratio(settings: Settings) -> Iterator[Measurement]:
-    replicates, method = 19 if settings.smoke else 199, Lpa()
-    states = fitted(rows("continuous", 1000, settings.rng(2)), Lpa(k=2), settings.seed)
+    """On two true classes, so that the last test is not settled at once."""
+    replicates, method, rng = 19 if settings.smoke else 199, Lpa(), settings.rng(2)
+    states = fitted(rng.normal(size=(1000, 8)) + rng.integers(2, size=(1000, 1)), Lpa(k=2), settings.seed)
     values, space = states.prepared.values, states.clustering.space
     peer = run_r(RATIO_TEST, x=values, replicates=replicates)
     seconds, tests = timed(
@@ -80,13 +60,20 @@ def likelihood_ratio(settings: Settings) -> Iterator[Measurement]:
         peer_seconds=peer["seconds"],
         target=10,
         quality=f"p {', '.join(f'{test.p:.3f}' for test in tests)} against {', '.join(f'{p:.3f}' for p in peer['p'])}",
+        as_good=[test.p <= 0.05 for test in tests] == [p <= 0.05 for p in peer["p"]],
     )
+
+
+class Afresh(Lpa):
+    """Each resample gets the whole search, as it does in clusterboot. A job starts from the known optimum."""
+
+    refit = Method.refit
 
 
 def stability(settings: Settings) -> Iterator[Measurement]:
     resamples, values = 10 if settings.smoke else 50, rows("continuous", 1000, settings.rng(3))
     cases = [
-        (Lpa(k=4), 'clustermethod = noisemclustCBI, G = 4, modelNames = "EEI", verbose = FALSE'),
+        (Afresh(k=4), 'clustermethod = noisemclustCBI, G = 4, modelNames = "EEI", verbose = FALSE'),
         (KMeans(k=4), "clustermethod = kmeansCBI, krange = 4, runs = 10"),
         (RowPam(k=4), "clustermethod = claraCBI, k = 4, usepam = TRUE"),
         (RowLinkage(method="ward.D2", k=4), 'clustermethod = hclustCBI, k = 4, method = "ward.D2"'),
@@ -114,6 +101,7 @@ def stability(settings: Settings) -> Iterator[Measurement]:
             peer_seconds=peer["seconds"],
             target=10,
             quality=f"mean Jaccard {jaccard:.2f} against {peer['jaccard']:.2f}",
+            as_good=abs(jaccard - peer["jaccard"]) < SAME_JACCARD,
         )
 
 
@@ -135,5 +123,5 @@ def growth(settings: Settings) -> Iterator[Measurement]:
 
 
 def run(settings: Settings) -> Iterator[Measurement]:
-    for part in (default_job, likelihood_ratio, stability, growth):
+    for part in (likelihood_ratio, stability, growth):
         yield from part(settings)

@@ -231,16 +231,16 @@ def scale(folder, n_jobs=24):
 RUNS = {run.__name__: run for run in (latency, stored, stopping, clients, scale, start)}
 
 
-def print_table(runs):
+def table_lines(runs):
     subprocess.run([*CLUSTERWISE, "compile"], check=True, stdout=subprocess.DEVNULL)
-    print("| measure | figure |\n|---|---|")
+    yield "| measure | figure |\n|---|---|"
     for run in runs:
         with tempfile.TemporaryDirectory() as scratch:
-            for measure, figure in run(Path(scratch)):
-                print(f"| {measure} | {figure} |", flush=True)
+            yield from (f"| {measure} | {figure} |" for measure, figure in run(Path(scratch)))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("runs", nargs="*", type=lambda name: RUNS.get(name) or parser.error(f"no run {name}"))
-    print_table(parser.parse_args().runs or RUNS.values())
+    for line in table_lines(parser.parse_args().runs or RUNS.values()):
+        print(line, flush=True)

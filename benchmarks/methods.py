@@ -219,7 +219,7 @@ def _density(settings: Settings) -> Iterator[Measurement]:
                 ),
                 (
                     MeanShift(bandwidth=2 + d / 4),
-                    f"MeanShift(bandwidth={2 + d / 4}, bin_seeding=True)",
+                    f"MeanShift(bandwidth={2 + d / 4}, bin_seeding=True, n_jobs=-1)",
                     0.98,
                 ),
             ]:

@@ -9,6 +9,7 @@ from benchmarks.harness import Measurement, Settings, timed
 from benchmarks.peers import run_python, run_r
 from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.latent.mixture.model import FiniteMixture
+from clusterwise.core.latent.search import Runs
 from clusterwise.core.methods.base import Fit
 from clusterwise.core.methods.lca import Lca
 from clusterwise.core.methods.lpa import Lpa
@@ -90,10 +91,17 @@ def against_mclust(
 def against_stepmix(
     work: str, values: Array, method: Mixture, measurement: str, n_levels: int = 0
 ) -> Measurement:
+    """Every start runs to convergence on all rows, as StepMix's do. A job screens them, and is quicker."""
     peer = run_python(STEPMIX, x=values, measurement=measurement, starts=method.starts)
-    seconds, ours = timed(lambda: search(values, [method], [4], n_levels))
+
+    def every_start() -> Array:
+        model = method.latent_model(space_of(values, n_levels))
+        starts = Runs.starting_at(model.random_starts(4, method.starts, np.random.default_rng(0)))
+        return starts.advanced(model, 4, limit=1000, tolerance=1e-8).log_likelihoods[:1] * len(values)
+
+    seconds, ours = timed(every_start)
     return Measurement(
-        f"{work}, k = 4, {method.starts} starts",
+        f"{work}, k = 4, {method.starts} whole runs",
         f"{len(values):,} × 8",
         seconds,
         peer="StepMix",

@@ -15,7 +15,7 @@ import polars as pl
 import clusterwise
 from benchmarks.data import frame, rows
 from benchmarks.harness import Measurement, Settings, peak_memory, serving, timed
-from benchmarks.mixtures import MCLUST, compared, standardized
+from benchmarks.mixtures import MCLUST, SAME_LIKELIHOOD, compared, standardized
 from benchmarks.peers import run_r
 
 WEEKS = 10
@@ -38,9 +38,9 @@ run <- timed(function() {
   states <- Mclust(scale(long[, -(1:2)]), G = 2:6, modelNames = "EEI", verbose = FALSE)
   words <- tapply(LETTERS[states$classification], long$id, paste, collapse = "")
   distances <- stringdistmatrix(words, method = "hamming")
-  max(sapply(2:6, function(k) pam(distances, k, diss = TRUE)$silinfo$avg.width))
+  c(-states$bic, max(sapply(2:6, function(k) pam(distances, k, diss = TRUE)$silinfo$avg.width)))
 })
-answer(seconds = run$seconds)
+answer(seconds = run$seconds, bic = run$value[[1]], silhouette = run$value[[2]])
 """
 
 
@@ -84,7 +84,7 @@ def profile_jobs(api: Any, settings: Settings) -> Iterator[Measurement]:
                 [candidate["fit"]["log_likelihood"] for candidate in result["states"]["candidates"][1:]]
             )
             yield Measurement(
-                "LPA job, EEI, k = 2..6, all indices",
+                "LPA job, EEI, k = 2..6, no evidence",
                 f"{n:,} × 8",
                 seconds,
                 interface,
@@ -118,17 +118,20 @@ def workflows(api: Any, settings: Settings) -> Iterator[Measurement]:
         values = rows("continuous", n, rng := settings.rng(3, n))
         values = values[np.argsort(values[:, 0] + rng.standard_normal(n))]  # so that people differ
         long = pl.DataFrame({"id": np.arange(n) // WEEKS, "week": np.arange(n) % WEEKS}).hstack(frame(values))
-        peer = run_r(VASSTRA_IN_R, long=long)["seconds"]
-        for interface, seconds, _ in each_interface(api, long, VASSTRA):
-            target = 10 if interface == "HTTP" else None
+        peer = run_r(VASSTRA_IN_R, long=long)
+        for interface, seconds, result in each_interface(api, long, VASSTRA):
+            gain = peer["bic"] - result["states"]["fit"]["bic"]
+            silhouette = result["trajectories"]["fit"]["silhouette"]
             yield Measurement(
-                "states, sequences, trajectories",
+                "states, sequences, trajectories, no evidence",
                 f"{n:,} × 8",
                 seconds,
                 interface,
                 "mclust, stringdist, cluster",
-                peer,
-                target,
+                peer["seconds"],
+                10 if interface == "HTTP" else None,
+                f"the states' BIC better by {gain:.1f}; silhouette {silhouette:.3f} against {peer['silhouette']:.3f}",
+                as_good=gain > -2 * SAME_LIKELIHOOD,
             )
 
 
@@ -167,9 +170,7 @@ def growth(settings: Settings) -> Iterator[Measurement]:
             f"{n:,} × 10, {kind}",
             seconds,
             "HTTP",
-            "12 × a tenth of the rows",
-            12 * tenth,
-            1,
+            quality=f"{seconds / tenth:.1f} times as long as a tenth of the rows",
             as_good=peak < 2048 and seconds < 30,
             peak_mb=peak,
         )
