@@ -8,7 +8,16 @@ from pytest import approx
 from sklearn.metrics import adjusted_rand_score
 
 import clusterwise
-from benchmarks.panels import CHAINS, HIDDEN_MEANS, HIDDEN_MOVES, LINES, hidden_states, two_chains, two_lines
+from benchmarks.panels import (
+    CHAINS,
+    HIDDEN_MEANS,
+    HIDDEN_MOVES,
+    LINES,
+    hidden_states,
+    long_table,
+    two_chains,
+    two_lines,
+)
 from clusterwise.errors import ClusterwiseError
 
 QUICK = {"starts": 6}
@@ -173,6 +182,16 @@ def test_a_random_effect_that_is_not_there_is_on_its_boundary():
     )
     variances = estimates_of(growth(rows, k=1, degree=1, random="intercept")).filter(parameter="variance")
     assert variances["boundary"].to_list() == [False, True] and variances["se"][0] > 0
+
+
+def test_curves_have_errors_where_two_measures_share_one_random_level():
+    rng = np.random.default_rng(11)
+    level, noise = rng.normal(size=(200, 1)), rng.normal(size=(2, 200, 5))
+    a, b = level + noise - noise.mean(axis=2, keepdims=True)
+    found = estimates_of(growth(long_table(np.arange(5), a=a, b=b), "ab", k=1, degree=1, random="intercept"))
+    assert found.filter(parameter="covariance")["boundary"].all()
+    slopes = found.filter(parameter="curve", category="linear")
+    assert slopes["se"].to_list() == approx([(200 * 10) ** -0.5] * 2, rel=0.15)
 
 
 def test_transitions_by_time():

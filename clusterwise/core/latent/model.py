@@ -65,6 +65,10 @@ class LatentModel(ABC):
         """(size,) the entries that extrapolation must keep above 0. It keeps no sum, so `e_step` normalises."""
         return None
 
+    def with_boundary_held(self, k: int, theta: Array) -> Self:
+        """For standard errors: the model whose M-step leaves alone a part of `theta` at which it is not smooth."""
+        return self
+
     def moved_starts(self, k: int, theta: Array, count: int, rng: np.random.Generator) -> Array:
         """Starts that may improve on the optimum `theta`."""
         return self.random_starts(k, count, rng)

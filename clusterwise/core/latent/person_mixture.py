@@ -70,6 +70,8 @@ class Courses(Protocol):
 
     def draw(self, k: int, part: Array, classes: Array, rng: np.random.Generator) -> Self: ...
 
+    def with_boundary_held(self, k: int, part: Array) -> Self: ...
+
     def rule(self, part: Array, membership: Array) -> PersonMixtureRule: ...
 
     def part_of(self, rule: Any) -> Array:
@@ -131,6 +133,9 @@ class PersonMixture(LatentModel, Generic[Kind]):
     def moved_starts(self, k: int, theta: Array, count: int, rng: np.random.Generator) -> Array:
         """Between the optimum and a random start, so that some classes stay and others move."""
         return (theta + self.random_starts(k, count, rng)) / 2
+
+    def with_boundary_held(self, k: int, theta: Array) -> Self:
+        return type(self)(self.membership, self.courses.with_boundary_held(k, self.split(k, theta)[1]))
 
     def _scored(self, k: int, theta: Array) -> tuple[float, Array]:
         priors, own = self.split(k, theta)

@@ -88,9 +88,9 @@ class Sandwich:
         cls, model: LatentModel, k: int, theta: Array, members: Members | None = None
     ) -> "Sandwich | None":
         """None if the model is too large. Without `members`, a unit's weight counts equal units."""
-        theta = model.em_steps(k, theta[None])[1][
-            0
-        ]  # from a theta that stands for the optimum, to the fixed point
+        model = model.with_boundary_held(k, theta)
+        # From a theta that stands for the optimum, to the fixed point.
+        theta = model.em_steps(k, theta[None])[1][0]
         if np.count_nonzero(theta) > MAX_SIZE:
             return None
         n, totals = model.weights.sum(), model.e_step(k, theta)[1][0]

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from clusterwise.core.stages.trajectories.curves import CurvesModel
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, category, layer, number, plot
 from clusterwise.report.colours import blend, ink_on
@@ -51,7 +52,9 @@ def transition_charts(subject: Subject, stage: Stage, estimates: pl.DataFrame) -
 
 def _growth_curves(subject: Subject, curves: pl.DataFrame) -> Drawing:
     """For each variable: all curves together, then each over the lines of its own people."""
-    lines, clock = subject.table("trajectory_lines"), subject.analysis.models["trajectories"].layout.time  # type: ignore[union-attr]
+    lines, model = subject.table("trajectory_lines"), subject.analysis.models["trajectories"]
+    assert isinstance(model, CurvesModel) and model.layout.time
+    clock = model.layout.time
     axis = number("time", clock.name, {"nice": False}, grid=False, format="~r")
     if clock.type == "datetime":
         curves, lines = (

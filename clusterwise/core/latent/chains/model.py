@@ -64,6 +64,9 @@ class Chains:
     def m_step(self, k: int, statistics: Array, part: Array) -> Array:
         return np.concatenate([chains.ravel() for chains in self.matrices(k, statistics)])
 
+    def with_boundary_held(self, k: int, part: Array) -> Self:
+        return self
+
     def subset(self, chosen: Array, weights: Array) -> Self:
         return replace(self, states=self.states[chosen], weights=weights)
 

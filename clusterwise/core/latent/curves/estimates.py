@@ -11,8 +11,6 @@ from clusterwise.types import Array
 
 TERMS = ["intercept", "linear", "quadratic", "cubic"]
 CURVE_POINTS = 25
-BOUNDARY_SHARE = 1e-4
-"""Of the residual variance. A random effect that adds less to what the others explain has none of its own."""
 
 
 def curve_blocks(
@@ -21,9 +19,7 @@ def curve_blocks(
     """The coefficients are those of the powers of time − `origin`. The `mean` rows are points along the curves."""
     k, names, (centre, spread) = len(labels), preparation.names, original_units(preparation)
     own = curves.parameters(k, part.copy())
-    is_singular = bool(
-        (np.linalg.svd(own.factor, compute_uv=False) ** 2 < BOUNDARY_SHARE * own.variances.min()).any()
-    )
+    is_singular = curves.is_singular(k, part)
     own.coefficients[..., 0] += curves.centre + centre / spread
     own.coefficients[...] *= spread[:, None]
     own.factor[...] *= spread.repeat(curves.q)[:, None]

@@ -15,6 +15,8 @@ from clusterwise.core.numerics.moments import moments
 from clusterwise.core.panel.panel import Panel
 from clusterwise.types import Array
 
+_SINGULAR = 1e-4
+"""Of the residual variance."""
 _COLLAPSED = 1e-11
 """Of a measure's own variance: below this the curves pass through every point."""
 
@@ -33,6 +35,7 @@ class Curves:
     """Coefficients in a curve: the degree, and one."""
     q: int
     """How many of them vary between the people of a class."""
+    held_factor: Array | None = None
 
     @classmethod
     def of(cls, panel: Panel, p: int, q: int) -> Self:
@@ -137,8 +140,22 @@ class Curves:
 
     def m_step(self, k: int, statistics: Array, part: Array) -> Array:
         stepped = part.copy()
-        maximise(statistics, self.parameters(k, stepped))
+        maximise(statistics, parameters := self.parameters(k, stepped))
+        if self.held_factor is not None:
+            parameters.factor[:] = self.held_factor
         return stepped
+
+    def is_singular(self, k: int, part: Array) -> bool:
+        """Whether some random effect adds next to nothing to the others."""
+        _, factor, variances = self.parameters(k, part)
+        spreads = np.linalg.svd(factor / np.sqrt(variances).repeat(self.q)[:, None], compute_uv=False)
+        return bool((spreads**2 < _SINGULAR).any())
+
+    def with_boundary_held(self, k: int, part: Array) -> Self:
+        """A singular covariance is taken as known, as mixed models do with any, for the errors of their curves."""
+        return (
+            replace(self, held_factor=self.parameters(k, part).factor) if self.is_singular(k, part) else self
+        )
 
     def subset(self, chosen: Array, weights: Array) -> Self:
         return replace(
