@@ -166,6 +166,15 @@ def test_a_general_optimiser_cannot_improve_on_em(name):
     assert -found.fun == approx(best.log_likelihood, abs=2e-3)
 
 
+def test_a_singular_covariance_of_several_measures_converges_quickly():
+    rng = np.random.default_rng(3)
+    values = rng.normal(size=(100, 1, 1)) * [1, 0.8, -0.5] + rng.normal(size=(100, 6, 3))
+    panel = Panel.of(np.where(rng.random(values.shape) < 0.1, np.nan, values), (0, 0, 0))
+    model = mixture(panel, Curves.of(panel, 2, 2))
+    found = Search.of(model, 0, max_steps=200).best(1, 1)
+    assert found.converged and model.courses.is_singular(1, found.theta)
+
+
 def test_draws_give_back_their_parameters(case):
     """Twice the gain from refitting a draw is a χ² with as many degrees of freedom as there are parameters."""
     _, model, theta = case

@@ -2,6 +2,9 @@
 
 The M-step fits the larger model y = X β_c + Z Γ b + e with b ~ N(μ_c, B), then folds it back: β_c gains Γ μ_c,
 and L L' = Γ B Γ'. Plain EM crawls when people differ much more than the noise, or hardly at all; this does not.
+
+A measure's own block of Γ is fitted exactly. Its other blocks, which turn a singular covariance, take Z'Z as the
+same for everyone. That moves no optimum.
 """
 
 from typing import NamedTuple
@@ -34,11 +37,13 @@ class Sums(NamedTuple):
     effect_products: Array
     """Z'y b_j'"""
     squares: Array
+    misfits: Array
+    """Z'(y − X β − Z b) b', across all measures."""
 
 
 def n_sums(k: int, measures: int, p: int, q: int) -> int:
     size = measures * q
-    return k * (1 + size + measures * (2 * p * (1 + q) + p)) + size**2 + measures * (2 * q**3 + q**2 + 1)
+    return k * (1 + size + measures * (2 * p * (1 + q) + p)) + 2 * size**2 + measures * (2 * q**3 + q**2 + 1)
 
 
 @subroutine()
@@ -51,6 +56,7 @@ def as_sums(flat: Array, rows: int, k: int, measures: int, p: int, q: int) -> Su
     e = d + rows * measures * 2 * q * q * q
     f = e + rows * k * measures * p
     g = f + rows * measures * q * q
+    h = g + rows * measures
     return Sums(
         flat[:a].reshape(rows, k),
         flat[a:b].reshape(rows, k, size),
@@ -59,7 +65,8 @@ def as_sums(flat: Array, rows: int, k: int, measures: int, p: int, q: int) -> Su
         flat[d:e].reshape(rows, measures, 2 * q, q, q),
         flat[e:f].reshape(rows, k, measures, p),
         flat[f:g].reshape(rows, measures, q, q),
-        flat[g:].reshape(rows, measures),
+        flat[g:h].reshape(rows, measures),
+        flat[h:].reshape(rows, size, size),
     )
 
 
@@ -100,6 +107,13 @@ def add_sums(visits: Visits, model: CurveParameters, masses: Array, rows: int, f
             for a in range(size):
                 for b in range(size):
                     second_order[a, b] += weight * (effects[a] * effects[b] + work[0, a, b])
+            for a in range(size if measures > 1 else 0):
+                expected = weight * effects[a]
+                for c in range(k):
+                    expected -= masses[person, c] * shifts[c, a]
+                for j in range(measures):
+                    for b in range(q):
+                        sums.misfits[row, j * q + b, a] += products[person, j, b] * expected
 
         for c in range(k):
             sums.sizes[row, c] += sizes[c]
@@ -118,6 +132,15 @@ def add_sums(visits: Visits, model: CurveParameters, masses: Array, rows: int, f
             for a in range(q):
                 for b in range(size):
                     sums.effect_squares[row, j * q + a, b] += second_order[j * q + a, b]
+                for b in range(size if measures > 1 else 0):
+                    for c in range(k):
+                        sums.misfits[row, j * q + a, b] -= (
+                            fitted[c, j, a] * model.variances[j] * first_order[c, b]
+                        )
+                    for h in range(q):
+                        sums.misfits[row, j * q + a, b] -= (
+                            moments[first, j, a + h] * second_order[j * q + h, b]
+                        )
                 for b in range(q):
                     for h in range(2 * q - 1):
                         sums.effect_moments[row, j, h, a, b] += (
@@ -169,6 +192,40 @@ def _regress(sums: Sums, j: int, model: CurveParameters, expansion: Array) -> No
     model.variances[j] = residual / n_answers
 
 
+@subroutine()
+def _turn(sums: Sums, j: int, model: CurveParameters, spread: Array, expansion: Array) -> None:
+    """Adds measure j's regression on what the other measures' random effects hold beyond its own."""
+    (k, _, p), size, q = model.coefficients.shape, len(spread), sums.effect_products.shape[2]
+    inverses, pivots, misfits = np.zeros((3, size, size)), np.empty((3, size)), np.empty((q, size))
+    for a in range(size):
+        for b in range(size):
+            inverses[0, a, b] = spread[a, b] + (a == b) * _INERTIA * model.variances[a // q]
+    for a in range(q):
+        for b in range(q):
+            inverses[1, a, b] = inverses[0, j * q + a, j * q + b]
+            inverses[2, a, b] = sums.moments[0, :, j, a + b, 0].sum()
+        for b in range(size):
+            misfits[a, b] = sums.misfits[0, j * q + a, b]
+        for c in range(k):  # about each class's mean, as `spread` is
+            left = sums.products[0, c, j, a]
+            for h in range(p):
+                left -= sums.moments[0, c, j, a + h, 0] * model.coefficients[c, j, h]
+            for h in range(q):
+                left -= sums.moments[0, c, j, a + h, 1 + h]
+            for b in range(size):
+                misfits[a, b] -= left * sums.effects[0, c, b] / sums.sizes[0, c]
+    for matrix in range(3):
+        invert(inverses, matrix, q if matrix else size, inverses, pivots)
+    for a in range(q):
+        for b in range(q):
+            inverses[0, j * q + a, j * q + b] -= inverses[1, a, b]
+    for a in range(q):
+        for h in range(q):
+            for b in range(size):
+                for inner in range(size):
+                    expansion[j * q + a, b] += inverses[2, a, h] * misfits[h, inner] * inverses[0, inner, b]
+
+
 @kernel("void(f8[::1], CurveParameters)")
 def maximise(flat: Array, model: CurveParameters) -> None:
     """The M-step, in place."""
@@ -176,16 +233,23 @@ def maximise(flat: Array, model: CurveParameters) -> None:
     size, q = len(factor), len(factor) // measures
     sums = as_sums(flat, np.int64(1), k, measures, p, q)
     expansion, spread, half = np.zeros((size, size)), np.empty((size, size)), np.zeros((size, size))
-    for j in range(measures):
-        _regress(sums, j, model, expansion)
-    n = sums.sizes.sum()
+    turning, n = np.zeros((size, size)), sums.sizes.sum()
     for a in range(size):
         for b in range(size):
             spread[a, b] = sums.effect_squares[0, a, b] / n
             for c in range(k):
-                mean = sums.effects[0, c, b] / sums.sizes[0, c]
-                spread[a, b] -= sums.effects[0, c, a] * mean / n
-                model.coefficients[c, a // q, a % q] += expansion[a, b] * mean
+                spread[a, b] -= sums.effects[0, c, a] * sums.effects[0, c, b] / sums.sizes[0, c] / n
+    for j in range(measures):
+        if size > q:
+            _turn(sums, j, model, spread, turning)
+        _regress(sums, j, model, expansion)
+    for a in range(size):
+        for b in range(size):
+            for c in range(k):
+                model.coefficients[c, a // q, a % q] += (
+                    expansion[a, b] * sums.effects[0, c, b] / sums.sizes[0, c]
+                )
+            expansion[a, b] += turning[a, b]
     for a in range(size):
         for b in range(size):
             for inner in range(size):
