@@ -3,6 +3,9 @@
 import argparse
 import importlib
 import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
 
 from benchmarks.harness import Measurement, Settings
 from clusterwise.core.numerics.threads import thread_count
@@ -20,6 +23,7 @@ MODULES = [
     "intake",
     "load",
 ]
+PAGES = Path(__file__).parents[1] / "docs" / "benchmarks"
 HEADER = ["work", "input", "through", "time", "peak", "peer", "peer's time", "ratio", "target", "answer"]
 
 
@@ -43,10 +47,22 @@ def line(found: Measurement) -> str:
         found.peer,
         duration(found.peer_seconds),
         times(found.ratio),
-        times(found.target) + ("" if found.met else " **missed**"),
+        (times(found.target) + ("" if found.met else " **missed**")).strip(),
         found.quality,
     ]
     return f"| {' | '.join(cells)} |"
+
+
+def table_lines(module: ModuleType, settings: Settings) -> Iterator[str]:
+    yield f"# {(module.__doc__ or '').splitlines()[0].rstrip('.')}\n"
+    name, large = module.__name__.split(".")[-1], " --large" if settings.large else ""
+    yield f"From `python -m benchmarks {name} --seed {settings.seed}{large}`, on {thread_count()} threads."
+    yield "[Performance](../performance.md) gives the method.\n"
+    if name == "load":  # its figures have no peer, and make a table of their own
+        yield from module.table_lines(module.RUNS.values())
+        return
+    yield f"| {' | '.join(HEADER)} |\n|{'---|' * len(HEADER)}"
+    yield from map(line, module.run(settings))
 
 
 def main() -> None:
@@ -55,18 +71,17 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     parser.add_argument("--large", action="store_true", help="include the inputs of a million rows")
     parser.add_argument("--smoke", action="store_true", help="only the smallest inputs")
+    parser.add_argument("--write", action="store_true", help="replace each module's page in docs/benchmarks")
     arguments = parser.parse_args()
     settings = Settings(arguments.seed, arguments.large, arguments.smoke)
-    print(f"Seed {settings.seed}, {thread_count()} threads.")
     for name in arguments.modules or MODULES:
-        module = importlib.import_module(f"benchmarks.{name}")
-        print(f"\n### {(module.__doc__ or name).splitlines()[0].rstrip('.')}\n")
-        if name == "load":  # its figures have no peer, and make a table of their own
-            module.print_table(module.RUNS.values())
-            continue
-        print(f"| {' | '.join(HEADER)} |\n|{'---|' * len(HEADER)}")
-        for found in module.run(settings):
-            print(line(found), flush=True)
+        page = []
+        for text in table_lines(importlib.import_module(f"benchmarks.{name}"), settings):
+            print(text, flush=True)
+            page.append(text)
+        print()
+        if arguments.write:
+            (PAGES / f"{name}.md").write_text("\n".join([*page, ""]), encoding="utf-8")
 
 
 if __name__ == "__main__":

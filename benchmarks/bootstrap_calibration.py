@@ -1,6 +1,7 @@
 """How often the two parametric bootstrap tests reject a model that is true. Prints Markdown tables."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +10,19 @@ from benchmarks.data import frame
 from benchmarks.outcome_designs import VARIABLES
 from benchmarks.scenarios import Rng
 from clusterwise.analyses.simulation.design import Design
-from clusterwise.core.evidence.likelihood_ratio import likelihood_ratios
+from clusterwise.core.evidence.likelihood_ratio import likelihood_ratios, ratio_test
 from clusterwise.core.evidence.markov import compare_with_markov
 from clusterwise.core.evidence.replicates import fresh_seed
+from clusterwise.core.latent.chains.model import Chains
+from clusterwise.core.latent.curves.model import Curves
+from clusterwise.core.latent.hidden.model import HiddenMarkov
+from clusterwise.core.latent.membership import Membership
+from clusterwise.core.latent.model import LatentModel
+from clusterwise.core.latent.person_mixture import PersonMixture
 from clusterwise.core.methods.lca import Lca
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT
+from clusterwise.core.panel.panel import Panel
 from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.stages.states.fit import fit_states
@@ -64,6 +72,21 @@ def ratio_p(
     return found.tests[0].p
 
 
+def panel_ratio_p(rng: Rng, method: str) -> float | None:
+    """Of two classes against one, for 200 people at 6 times who are drawn from one class of the model."""
+    n, ones = 200, np.ones(200)
+    if method == "markov":
+        courses: Any = Chains(rng.integers(3, size=(n, 6, 1)) * 1.0, (3,), ones)
+    else:
+        panel = Panel.of(rng.normal(size=(n, 6, 1)), (0,))
+        courses = Curves.of(panel, 2, 1)
+    model: LatentModel = PersonMixture(Membership.of(np.empty((n, 0)), ones), courses)
+    if method == "hmm":
+        model = HiddenMarkov.of(panel, "EEI", by_time=False)
+    one_class = model.draw(1, model.random_starts(1, 1, rng)[0], rng)
+    return ratio_test(one_class, 2, 4, REPLICATES, fresh_seed(rng), SILENT).p
+
+
 def markov_p(
     rng: Rng, n: int, length: int = 8, stay: float = 0.7, leave: float = 0, weighted: bool = False
 ) -> float:
@@ -87,6 +110,11 @@ def _table(title: str, p_of, cases: dict[str, dict]):
 
 
 TABLES = {
+    "panels": _table(
+        f"likelihood ratio, {REPLICATES} replicates",
+        panel_ratio_p,
+        {f"{method}, 2 against a true 1": {"method": method} for method in ("hmm", "markov", "growth")},
+    ),
     "likelihood_ratio": _table(f"likelihood ratio, {REPLICATES} replicates", ratio_p, RATIO_CASES),
     "markov": _table("one Markov chain", markov_p, MARKOV_CASES),
 }
