@@ -93,9 +93,10 @@ def listed_choices(name: str, cells: pl.Series, is_declared: bool = False) -> Qu
     if cells.dtype != pl.String:
         return None
     some = cells.gather_every(len(cells) // _SAMPLE + 1).drop_nulls()
-    counts = Counter(
-        text for cell in some if key(text := as_one_line(cell)) not in BLANKS and len(text) < 5000
-    )
+    counts = Counter[str]()
+    for cell, count in Counter(some.to_list()).items():
+        if key(text := as_one_line(cell)) not in BLANKS and len(text) < 5000:
+            counts[text] += count
     for separator in ";|, ":
         n_marked = sum(count for text, count in counts.items() if separator in text)
         if n_marked < (1 if is_declared else max(2, _MIN_LISTS * counts.total())):
