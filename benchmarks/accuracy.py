@@ -32,7 +32,7 @@ answer(
   crabs = set(crabs[4:8], paste(crabs$sp, crabs$sex)), biopsy = set(biopsy[2:10], biopsy$class),
   glass = set(fgl[1:9], fgl$type), banknote = set(banknote[-1], banknote$Status),
   diabetes = set(diabetes[-1], diabetes$class), thyroid = set(thyroid[-1], thyroid$Diagnosis),
-  wdbc = set(wdbc[3:32], wdbc$Diagnosis))
+  wdbc = set(wdbc[c("Texture_mean", "Area_extreme", "Smoothness_extreme")], wdbc$Diagnosis))
 """
 MCLUST = "suppressMessages(library(mclust)); answer(labels = Mclust(x, verbose = FALSE)$classification)"
 DESIGNS: dict[str, dict[str, Any]] = {
