@@ -137,7 +137,7 @@ def run(
         "data.state": state,
         "data.sequence_columns": _columns(sequence_columns, columns),
         "states.method": method,
-        "data.frequency": frequency,
+        "frequency" if track else "data.frequency": frequency,
         "states.covariates": _columns(model_covariates, columns),
         "states.ratio_test": ratio_test or None,
         "states.model": model,
