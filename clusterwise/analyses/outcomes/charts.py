@@ -55,7 +55,7 @@ def outcomes(subject: Subject[OutcomesResult]) -> Drawing:
         views.append(_intervals(subject, figures, x, title, columns, *naive))
     note = vega.sentences(
         "Estimates with 95% intervals.",
-        "They are corrected for misclassification; grey ticks are not." * is_corrected,
+        "They are corrected for misclassification; grey ticks are not." if is_corrected else "",
         vega.some_of(len(views), n_parts, "panels"),
     )
     return Drawing(vega.panels(views, columns), note)

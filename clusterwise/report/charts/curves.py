@@ -79,8 +79,8 @@ def curve(stage: Stage, candidates: list[Candidate], index: str, best: str) -> D
         for name, members in shown
     ]
     note = vega.sentences(
-        f"A ring marks what was {best}." * any(c.recommended for c in candidates),
-        "Hollow points were not eligible." * (not all(c.eligible for c in candidates)),
+        f"A ring marks what was {best}." if any(c.recommended for c in candidates) else "",
+        "Hollow points were not eligible." if not all(c.eligible for c in candidates) else "",
         vega.some_of(len(shown), len(groups), "panels"),
     )
     return Drawing(vega.panels(views, columns), note)

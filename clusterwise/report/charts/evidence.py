@@ -32,7 +32,7 @@ def twin(subject: Subject) -> Drawing:
         rows = rows.sample(min(rows.height, _MAX_POINTS), shuffle=True, seed=0)
         marks, n_shown = layer(dot(rows.height), x=x, y=y, color=colour), rows.height
         views.append(plot(marks, rows=rows, width=vega.panel_width(2), height=280, title=title))
-    sampled = f"A sample of {n_shown:,} rows of each." * (n_shown < (subject.result.n_used or 0))
+    sampled = f"A sample of {n_shown:,} rows of each." if n_shown < (subject.result.n_used or 0) else ""
     return Drawing(vega.panels(views, 2), sampled)
 
 

@@ -67,7 +67,9 @@ def sizes(subject: Subject, stage: Stage) -> Drawing:
         for label, size, share in clusters
     ]
     x = number("share", f"Share of {'rows' if stage == 'states' else 'people'}", {"zero": True}, format="%")
-    note = "Shares are weighted, and the counts in brackets are not." * bool(subject.spec["data"]["weight"])
+    note = (
+        "Shares are weighted, and the counts in brackets are not." if subject.spec["data"]["weight"] else ""
+    )
     return Drawing(_labelled_bars(subject, stage, rows, x), note)
 
 

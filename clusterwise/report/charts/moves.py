@@ -83,10 +83,10 @@ def flows(subject: Subject) -> Drawing:
         height=340,
     )
     note = vega.sentences(
-        f"At {len(times)} of the {len(found.times):,} times." * (len(times) < len(found.times)),
+        f"At {len(times)} of the {len(found.times):,} times." if len(times) < len(found.times) else "",
         "A ribbon has the colour of the state that it leaves.",
         f"{n_left:,} of the {len(codes):,} people left before the end." if n_left else "",
-        "The thinnest are left out." * is_cut,
+        "The thinnest are left out." if is_cut else "",
     )
     return Drawing(view, note)
 
@@ -194,8 +194,8 @@ def transition_network(subject: Subject) -> Drawing:
         f"The rest leave: {listed([f'{percent(rest, 1)} from {state}' for state, rest in leaving.items()])}."
         if leaving
         else "",
-        f"The {len(shares)} commonest of {visited.height} states." * (len(shares) < visited.height),
-        f"The {shown.height} likeliest of {changes.height} moves." * (shown.height < changes.height),
+        f"The {len(shares)} commonest of {visited.height} states." if len(shares) < visited.height else "",
+        f"The {shown.height} likeliest of {changes.height} moves." if shown.height < changes.height else "",
     )
     return Drawing(view, note)
 

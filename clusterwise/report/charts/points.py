@@ -54,11 +54,12 @@ def scatter_matrix(subject: Subject) -> Drawing:
     points = vega.data(pl.DataFrame({"state": rows.frame["state"], **jittered}))
     note = vega.sentences(
         f"The {len(shown)} of {len(names):,} variables that best tell the states apart."
-        * (len(shown) < len(names)),
+        if len(shown) < len(names)
+        else "",
         rows.note,
-        "Each ellipse holds 95% of its class, by the model." * isinstance(model.rule, MixtureRule),
-        "Standardized values." * (not is_linear),
-        "Equal answers are spread a little." * any(_step(values[:, j]) > 0 for j in shown),
+        "Each ellipse holds 95% of its class, by the model." if isinstance(model.rule, MixtureRule) else "",
+        "Standardized values." if not is_linear else "",
+        "Equal answers are spread a little." if any(_step(values[:, j]) > 0 for j in shown) else "",
     )
     return Drawing({"data": points, "vconcat": grid, "spacing": 14}, note)
 
@@ -138,7 +139,7 @@ def cluster_map(subject: Subject) -> Drawing:
         color=vega.colour("state", subject.colours("states")),
         **({"size": size} if has_ties else {}),
     )
-    note = vega.sentences(how, rows.note, "Larger points hold more rows." * has_ties)
+    note = vega.sentences(how, rows.note, "Larger points hold more rows." if has_ties else "")
     return Drawing(plot(marks, rows=frame, height=400), note)
 
 

@@ -148,7 +148,7 @@ def heatmap(subject: Subject, units: Units) -> Drawing:
     what = "Means in standard deviations" if units == "standardized" else "Means in original units"
     key = f"{what}: purple is above the average, and brown below." if means.height else ""
     return Drawing(
-        view, vega.sentences(key, "Percentages are shares of each state." * bool(shares.height), note)
+        view, vega.sentences(key, "Percentages are shares of each state." if shares.height else "", note)
     )
 
 

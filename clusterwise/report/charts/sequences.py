@@ -105,7 +105,7 @@ def _for_each_trajectory(
         )
         for label, title, size in zip(shown, titles, found.sizes, strict=False)
     ]
-    thinned = f"{len(times)} of the {len(found.times):,} times." * (len(times) < len(found.times))
+    thinned = f"{len(times)} of the {len(found.times):,} times." if len(times) < len(found.times) else ""
     counts = (
         "Shares are weighted, and the counts in brackets are not." if subject.spec["data"]["weight"] else ""
     )
@@ -145,8 +145,8 @@ def sequence_index(subject: Subject) -> Drawing:
 
     drawing = _for_each_trajectory(subject, draw, axis=4)
     note = vega.sentences(
-        f"One line for each person{', as thick as their weight' * bool(subject.spec['data']['weight'])}.",
-        "Larger trajectories show an even sample of their people." * bool(thinned),
+        f"One line for each person{', as thick as their weight' if subject.spec['data']['weight'] else ''}.",
+        "Larger trajectories show an even sample of their people." if thinned else "",
         drawing.note,
     )
     return Drawing(drawing.view, note)
