@@ -10,7 +10,8 @@ from clusterwise.core.evidence_results import EvidenceLevel, LikelihoodRatio
 from clusterwise.core.fitting.clustering import cluster
 from clusterwise.core.fitting.problem import Problem
 from clusterwise.core.fitting.results import Candidate
-from clusterwise.core.methods.base import Method, PanelMethod, person_covariates
+from clusterwise.core.methods.base import Method
+from clusterwise.core.methods.families import PanelMethod, person_covariates
 from clusterwise.core.methods.kernels.merges import merge_table
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.panel.build import build_sequences

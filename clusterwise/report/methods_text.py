@@ -6,8 +6,9 @@ from clusterwise.core.evidence.wording import p_text
 from clusterwise.core.evidence_results import Evidence
 from clusterwise.core.fitting.clustering import one_is_best
 from clusterwise.core.fitting.results import Solution
-from clusterwise.core.methods.base import Method, OnSequences
+from clusterwise.core.methods.base import Method
 from clusterwise.core.methods.catalogue import DISTANCES, parse_method
+from clusterwise.core.methods.families import OnSequences
 from clusterwise.core.panel.cohort import people
 from clusterwise.core.prepare.exclusions import counted
 from clusterwise.core.stages.trajectories.model import TrajectoryModel

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import logsumexp
 
 from clusterwise.core.indices.information import information_criteria
-from clusterwise.core.methods.base import Fit, Method, PanelMethod, PersonCovariates
+from clusterwise.core.methods.base import Fit, Method
+from clusterwise.core.methods.families import PanelMethod, PersonCovariates
 from clusterwise.core.methods.nearest import nearest_fit
 from clusterwise.core.rules import PanelRule, Prediction
 

@@ -19,7 +19,8 @@ from clusterwise.analyses.outcomes.members import (
 from clusterwise.analyses.pipeline import pose
 from clusterwise.analyses.source import source_spec, source_states, source_trajectories
 from clusterwise.core.distances.base import Distance
-from clusterwise.core.methods.base import Method, OnSequences, person_covariates
+from clusterwise.core.methods.base import Method
+from clusterwise.core.methods.families import OnSequences, person_covariates
 from clusterwise.core.panel.build import build_sequences
 from clusterwise.core.prepare.prepared import Prepared
 from clusterwise.core.rules import Rule

@@ -24,7 +24,8 @@ from clusterwise.core.fitting.selection import (
     try_ks,
 )
 from clusterwise.core.indices.agreement import adjusted_rand
-from clusterwise.core.methods.base import Method, OnSequences
+from clusterwise.core.methods.base import Method
+from clusterwise.core.methods.families import OnSequences
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.notes import role_decisions, role_warnings
 from clusterwise.core.prepare.options import DataOptions

@@ -14,8 +14,8 @@ from clusterwise.analyses.selection.grid import Grid, GridRow
 from clusterwise.analyses.selection.result import SelectionResult
 from clusterwise.core.distances.catalogue import SETTING_USERS
 from clusterwise.core.fitting.results import Candidate
-from clusterwise.core.methods.base import PanelMethod
 from clusterwise.core.methods.catalogue import DEFAULT_GRIDS, LpaByDefault, TrajectoryOptions, methods_of
+from clusterwise.core.methods.families import PanelMethod
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.choices import with_roles

@@ -13,8 +13,9 @@ from clusterwise.analyses.simulation.runs import Population, Run, simulate
 from clusterwise.analyses.simulation.summary import simulation_tables, summarize
 from clusterwise.analyses.source import source_states
 from clusterwise.core.methods.auto.method import Auto
-from clusterwise.core.methods.base import Method, PanelMethod
+from clusterwise.core.methods.base import Method
 from clusterwise.core.methods.catalogue import StatesOptions
+from clusterwise.core.methods.families import PanelMethod
 from clusterwise.core.methods.mixture import Mixture
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.numerics.threads import spans

@@ -10,8 +10,9 @@ from clusterwise.core.indices.medoids import medoids
 from clusterwise.core.indices.pairs import PAIR_INDICES, pair_indices
 from clusterwise.core.indices.scatter import scatter_indices
 from clusterwise.core.indices.silhouette import Silhouette, silhouettes
-from clusterwise.core.methods.base import Criterion, Fit, InformationCriterion, Method, OnSequences
+from clusterwise.core.methods.base import Criterion, Fit, InformationCriterion, Method
 from clusterwise.core.methods.catalogue import methods_that
+from clusterwise.core.methods.families import OnSequences
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.core.prepare.mends import UNWEIGHTED

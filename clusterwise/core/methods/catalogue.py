@@ -11,9 +11,10 @@ from clusterwise.core.distances.base import Distance
 from clusterwise.core.distances.catalogue import ROW_DISTANCES, SEQUENCE_DISTANCES, SETTING_USERS
 from clusterwise.core.linear_rule import LinearRule
 from clusterwise.core.methods.auto.method import Auto
-from clusterwise.core.methods.base import InformationCriterion, Method, PanelMethod
+from clusterwise.core.methods.base import InformationCriterion, Method
 from clusterwise.core.methods.dbscan import Dbscan
 from clusterwise.core.methods.divisive import RowDivisive, TrajectoryDivisive
+from clusterwise.core.methods.families import PanelMethod
 from clusterwise.core.methods.growth import Growth
 from clusterwise.core.methods.hdbscan import Hdbscan
 from clusterwise.core.methods.hierarchical_kmeans import HierarchicalKMeans

@@ -7,7 +7,8 @@ import numpy as np
 
 from clusterwise.core.distances.between_rows import RowDistance
 from clusterwise.core.distances.formulas import tile_distances
-from clusterwise.core.methods.base import MAX_K, Fit, Fits, OnRows
+from clusterwise.core.methods.base import MAX_K, Fit, Fits
+from clusterwise.core.methods.families import OnRows
 from clusterwise.core.methods.kernels.spanning_tree import spanning_joins
 from clusterwise.core.methods.nearest import neighbour_rule
 from clusterwise.core.numerics.kernels import kernel

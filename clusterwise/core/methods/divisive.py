@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 
 from clusterwise.core.distances.matrices import check_memory, matrix_kernel, out_of_memory
-from clusterwise.core.methods.base import Fits, Method, OnRows, OnSequences
+from clusterwise.core.methods.base import Fits, Method
+from clusterwise.core.methods.families import OnRows, OnSequences
 from clusterwise.core.methods.kernels.merges import cut_each, tree_of
 from clusterwise.core.numerics.kernels import subroutine
 from clusterwise.core.numerics.progress import Progress

@@ -8,7 +8,8 @@ import numpy as np
 from clusterwise.core.latent.estimates import Block, each_class, emission_blocks
 from clusterwise.core.latent.hidden.model import HiddenMarkov
 from clusterwise.core.latent.hidden.rule import HiddenMarkovRule
-from clusterwise.core.methods.base import Chosen, PanelMethod
+from clusterwise.core.methods.base import Chosen
+from clusterwise.core.methods.families import PanelMethod
 from clusterwise.core.methods.latent import LatentMethod
 from clusterwise.core.methods.lpa import ModelCode
 from clusterwise.core.prepare.choices import Needs

@@ -7,7 +7,8 @@ import numpy as np
 from clusterwise.core.distances.between_rows import RowDistance
 from clusterwise.core.distances.matrices import check_memory, check_pairs, out_of_memory
 from clusterwise.core.indices.silhouette import EXACT_ITEMS
-from clusterwise.core.methods.base import ROUND, Expectation, Fit, Fits, Method, OnRows, OnSequences
+from clusterwise.core.methods.base import ROUND, Expectation, Fit, Fits, Method
+from clusterwise.core.methods.families import OnRows, OnSequences
 from clusterwise.core.methods.kernels import lance_williams
 from clusterwise.core.methods.kernels.centre_trees import centre_joins
 from clusterwise.core.methods.kernels.merges import cut_each, tree_of

@@ -9,7 +9,8 @@ from clusterwise.core.latent.chains.model import Chains
 from clusterwise.core.latent.chains.rule import ChainsRule
 from clusterwise.core.latent.estimates import Block, each_class
 from clusterwise.core.latent.person_mixture import PersonMixture
-from clusterwise.core.methods.base import Chosen, IndexOptions
+from clusterwise.core.methods.base import Chosen
+from clusterwise.core.methods.families import IndexOptions
 from clusterwise.core.methods.person_classes import PersonClasses
 from clusterwise.core.panel.panel import Panel
 from clusterwise.core.rules import Rule

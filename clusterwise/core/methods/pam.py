@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from clusterwise.core.distances.matrices import check_memory
-from clusterwise.core.methods.base import Fit, Fits, Method, OnRows, OnSequences
+from clusterwise.core.methods.base import Fit, Fits, Method
+from clusterwise.core.methods.families import OnRows, OnSequences
 from clusterwise.core.methods.kernels.swaps import improve
 from clusterwise.core.methods.nearest import fit_each, nearest_fit
 from clusterwise.core.numerics.progress import Progress

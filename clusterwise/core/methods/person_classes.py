@@ -6,7 +6,8 @@ from typing import Any
 from clusterwise.core.latent.estimates import Block, coefficient_block, share_block
 from clusterwise.core.latent.membership import Membership
 from clusterwise.core.latent.person_mixture import Courses, PersonMixture
-from clusterwise.core.methods.base import Chosen, PanelMethod, PersonCovariates
+from clusterwise.core.methods.base import Chosen
+from clusterwise.core.methods.families import PanelMethod, PersonCovariates
 from clusterwise.core.methods.latent import LatentMethod
 from clusterwise.core.panel.panel import Panel
 from clusterwise.core.rules import Rule

@@ -8,7 +8,8 @@ import polars as pl
 from clusterwise.core.fitting.clustering import cluster, label_series
 from clusterwise.core.fitting.problem import Problem
 from clusterwise.core.fitting.selection import check_options
-from clusterwise.core.methods.base import Method, PanelMethod
+from clusterwise.core.methods.base import Method
+from clusterwise.core.methods.families import PanelMethod
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.panel.gaps import EMPTY
 from clusterwise.core.panel.layout import PanelLayout

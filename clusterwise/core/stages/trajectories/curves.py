@@ -10,8 +10,9 @@ from pydantic import model_validator
 
 from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.fitting.clustering import label_series
-from clusterwise.core.methods.base import Chosen, PanelMethod, person_covariates
+from clusterwise.core.methods.base import Chosen
 from clusterwise.core.methods.catalogue import TrajectoryRule
+from clusterwise.core.methods.families import PanelMethod, person_covariates
 from clusterwise.core.panel.gaps import EMPTY
 from clusterwise.core.panel.layout import PanelLayout
 from clusterwise.core.panel.measurements import Measurements, build_measurements

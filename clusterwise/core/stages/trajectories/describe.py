@@ -7,7 +7,8 @@ import polars as pl
 
 from clusterwise.core.fitting.clustering import Clustering
 from clusterwise.core.indices.pairs import MAX_PAIRED
-from clusterwise.core.methods.base import Chosen, IndexOptions
+from clusterwise.core.methods.base import Chosen
+from clusterwise.core.methods.families import IndexOptions
 from clusterwise.core.numerics.sampling import priority_sample
 from clusterwise.core.panel.sequences import ENDED, Sequences
 from clusterwise.core.stages.stage import FittedStage, StageOutput

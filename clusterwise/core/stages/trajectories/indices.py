@@ -3,7 +3,7 @@
 import numpy as np
 
 from clusterwise.core.distances.sequences.costs import state_code
-from clusterwise.core.methods.base import IndexOptions
+from clusterwise.core.methods.families import IndexOptions
 from clusterwise.core.numerics.kernels import kernel
 from clusterwise.types import Array
 

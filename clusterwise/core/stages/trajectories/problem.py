@@ -13,7 +13,8 @@ from clusterwise.core.distances.sequences.matching import OptimalMatching
 from clusterwise.core.distances.sequences.positions import Hamming
 from clusterwise.core.fitting.problem import Problem
 from clusterwise.core.fitting.selection import check_options
-from clusterwise.core.methods.base import Method, OnSequences, person_covariates
+from clusterwise.core.methods.base import Method
+from clusterwise.core.methods.families import OnSequences, person_covariates
 from clusterwise.core.panel.build import build_sequences
 from clusterwise.core.panel.channels import with_gap_state
 from clusterwise.core.panel.cohort import Cohort
