@@ -26,10 +26,13 @@ def _parts(subject: Subject, units: Units) -> tuple[pl.DataFrame, pl.DataFrame, 
     means = table.filter(pl.col("category").is_null()).select("state", "z_mean", name="variable", **figures)
     answer, each = pl.col("category"), "variable"
     intervals = ["ci_low", "ci_high"] if has_estimated_profiles(subject) else []
-    # Of two answers, the second says it all.
-    shares = table.filter(
-        answer.is_not_null() & ((answer.n_unique().over(each) != 2) | (answer == answer.last().over(each)))
-    ).select("state", "share", *intervals, name=pl.format("{}: {}", "variable", "category"))
+    # Of two answers, the second says it all. One line joins such questions, and any other has its own.
+    has_many = answer.n_unique().over(each) != 2
+    shares = (
+        table.with_columns(line=pl.when(has_many).then(each))
+        .filter(answer.is_not_null() & (has_many | (answer == answer.last().over(each))))
+        .select("state", "share", "line", *intervals, name=pl.format("{}: {}", "variable", "category"))
+    )
     note = telling_note(len(names), len(subject.result.variables))
     note = vega.sentences(note, scale_key(subject))
     if has_estimated_profiles(subject):
@@ -96,9 +99,10 @@ def _marks(x: VegaSpec, y: VegaSpec, colour: VegaSpec, intervals: bool) -> list[
 def _lines(rows: pl.DataFrame, x: VegaSpec, colour: VegaSpec, centred: bool = False) -> VegaSpec:
     names = _names(rows)
     y = category("name", names, grid=True)
+    apart = {"detail": {"field": "line", "type": "nominal"}} if "line" in rows else {}
     return plot(
         *([vega.guide("x", 0)] if centred else []),
-        layer({"type": "line", "strokeWidth": 2}, x=x, y=y, color=colour, order=at("order")),
+        layer({"type": "line", "strokeWidth": 2}, x=x, y=y, color=colour, order=at("order"), **apart),
         *_marks(x, y, colour, "ci_low" in rows),
         rows=rows.drop("z_mean", strict=False),
         width=vega.WIDTH + 30 - vega.room_for(names),
