@@ -5,14 +5,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
+import polars as pl
 from pydantic import BeforeValidator, Field
 
-from clusterwise.errors import InputError
+from clusterwise.errors import InputError, Mend, MendAction
 from clusterwise.intake.options import ColumnOptions, Declared, QuestionOptions, ReadLimits, TableOptions
 from clusterwise.intake.preview import Preview
 from clusterwise.intake.read import Upload, described
 from clusterwise.intake.snapshot import Snapshot
-from clusterwise.table.table import Table
+from clusterwise.table.cells import spelled
+from clusterwise.table.table import Column, Table
+
+_MAX_WRITTEN_OFF = 3
 
 
 def _by_name(columns: Any) -> Any:
@@ -80,9 +84,22 @@ def _correct(
             unread = table.cells[name].filter(column.values(table.cells[name]).is_null()).unique().sort()
             if not unread.is_empty():
                 left = ", ".join(map(str, unread.head(10)))[:400]
-                mend = f"Add what is left over ({left}) to its `levels` or `missing_values`."
-                raise InputError(f"{column.complaint(unread[0])} {mend}", f"columns.{name}")
+                advice = f"Add what is left over ({left}) to its `levels` or `missing_values`."
+                cause = column.complaint(unread[0])
+                raise InputError(
+                    f"{cause} {advice}", f"columns.{name}", _left_over(cause, column, options, unread)
+                )
     return Upload(table, merged, preview)
+
+
+def _left_over(cause: str, column: Column, options: ColumnOptions, unread: pl.Series) -> Mend:
+    """A few cells can be written off. To do that with many would hide that the correction is wrong."""
+    if len(unread) > _MAX_WRITTEN_OFF:
+        return Mend(cause, [])
+    cells = [spelled(cell) for cell in unread]
+    patch = options.model_dump(exclude_unset=True) | {"missing_values": column.missing_values + cells}
+    label = f"Treat {', '.join(repr(cell[:40]) for cell in cells)} as no answer"
+    return Mend(cause, [MendAction(label, "dataset", {"columns": {column.name: patch}})])
 
 
 def _with_questions(declared: Declared, correction: Correction, table: Table) -> Declared:

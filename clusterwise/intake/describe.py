@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from clusterwise.core.numerics.threads import thread_count
-from clusterwise.errors import InputError
+from clusterwise.errors import InputError, Mend
 from clusterwise.intake import dates, levels, roles
 from clusterwise.intake.contents import Contents, survey, tally
 from clusterwise.intake.levels import Levels
@@ -276,6 +276,7 @@ class _Describer:
             raise InputError(
                 f"Give the `levels` of {name!r} from lowest to highest: words have no order of their own.",
                 f"columns.{name}.levels",
+                Mend(f"Words have no order of their own. Put the answers of {name!r} in order first.", []),
             )
         if len(found.levels or []) > _MAX_LEVELS:
             raise InputError(

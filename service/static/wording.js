@@ -23,7 +23,7 @@ const FIELDS = {
   valid_values: "Codes that are real answers",
 };
 // What stands in straight quotes is the user's own: a column or an answer.
-const NAMES = /(?<!\w)'[^']*'|`([\w.]+)`|\b(data\.[a-z_]+|min_share)\b/g;
+const NAMES = /(?<!\w)'[^']*'|`([^`]+)`|\b(data\.[a-z_]+|min_share)\b/g;
 
 export function plain(text) {
   return text?.replace(NAMES, (whole, ticked, bare) => {

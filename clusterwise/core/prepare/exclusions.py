@@ -7,7 +7,7 @@ import polars as pl
 
 from clusterwise.core.prepare.mends import UNWEIGHTED
 from clusterwise.core.prepare.options import Cell, Condition, DataOptions
-from clusterwise.errors import InputError, Mend, set_option
+from clusterwise.errors import InputError, Mend, MendAction, set_option
 from clusterwise.table.table import Table
 from clusterwise.types import Array
 
@@ -87,10 +87,13 @@ def _frequencies(table: Table, name: str, kept: Array) -> Array:
         raise InputError(f"The frequency column {name!r} must hold numbers.", "data.frequency")
     counts = table.numbers(name)
     if (bad := kept & ((counts < 0) | (np.abs(counts - counts.round()) > 0))).any():
+        cause = f"The frequency {name!r} is negative or not whole in {row_numbers(bad)}."
+        actions = [
+            MendAction("Use it as survey weights", "spec", {"data": {"frequency": None, "weight": name}}),
+            set_option("Count each row once", "data.frequency", None),
+        ]
         raise InputError(
-            f"The frequency {name!r} is negative or not whole in {row_numbers(bad)}. For sampling weights, use "
-            "data.weight.",
-            "data.frequency",
+            f"{cause} For sampling weights, use data.weight.", "data.frequency", Mend(cause, actions)
         )
     if (total := np.nansum(counts[kept])) > MAX_COUNTED_ROWS:
         raise InputError(

@@ -84,7 +84,8 @@ function rows(sheet, { name, label, question, style, columns, place, values, fie
     const now = shared(columns.map((column) => column[option]));
     const offered = options.filter(([value]) => value !== "id" || columns.length === 1);
     const onchange = async ({ target }) => {
-      await sheet.save({ ...kept, ...forAll(columns, { [option]: target.value }) }, cell);
+      const isSaved = await sheet.save({ ...kept, ...forAll(columns, { [option]: target.value }) }, cell);
+      if (!isSaved && target.value === "ordinal") show(true); // its answers need an order
       target.value = now ?? ""; // still on show only if the change was refused
     };
     const attributes = { id: `${option}-${place}`, "aria-label": `${word} of ${name}`, onchange };

@@ -5,7 +5,7 @@ import { attempt, form, mendButtons } from "../attempts.js";
 import { button, checklist, field, input, select, submit } from "../controls.js";
 import { h, heading, own, refill, table } from "../dom.js";
 import { counted } from "../format.js";
-import { correctDataset } from "../patches.js";
+import { correctDataset, merged } from "../patches.js";
 import { address, leaving } from "../places.js";
 import { plain } from "../wording.js";
 import { datasetName } from "../work/entries.js";
@@ -93,7 +93,11 @@ export async function columnsScreen(dataset, place) {
     render();
   }
 
-  const save = (more, where = screen) => (saving = attempt(where, () => send(more)));
+  function save(more, where = screen) {
+    const menders = { dataset: (patch) => (more = merged(more, patch)) };
+    return (saving = attempt(where, () => send(more), menders));
+  }
+
   const sheet = { dataset, firstRows, edits, open: new Set(), send, save };
   const saveTyped = async () => (await saving, edits.isEmpty || save());
 

@@ -13,7 +13,11 @@ export const swatch = (colour) => h("span.swatch", { style: { background: colour
 /** `head` is shown beside the value where a narrow screen makes a card of the row. */
 export function cell(tag, { text, aside, colour, is_prose, tone }, place, head) {
   const style = is_prose || place === 0 || (colour && tag === "td") ? "words" : "number";
-  const content = [colour && swatch(colour), text && own(text), aside && [" ", h("span.hint", aside)]];
+  const content = [
+    colour && swatch(colour),
+    colour ? own(text) : text,
+    aside && [" ", h("span.hint", aside)],
+  ];
   return h(`${tag}.${style}.${tone ?? ""}`, { "data-head": head }, content);
 }
 

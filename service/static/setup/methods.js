@@ -46,7 +46,10 @@ function optionField(draft, option, schema) {
     return h("div.whole.last", ticks(draft, option, label, columnEntries(draft.dataset)), h("p.hint", hint));
   }
   if (items?.anyOf) return words(draft, option, label, { none: "One on each line", hint });
-  return typed(draft, option, label, { ...LITERAL, none, hint });
+  // The hint shows such words with spaces.
+  const known = forms.flatMap((form) => form.enum ?? []);
+  const read = (text) => known.find((word) => word === text.replaceAll(" ", "_")) ?? LITERAL.read(text);
+  return typed(draft, option, label, { ...LITERAL, read, none, hint });
 }
 
 /** The options that count under this method and distance, with their schemas. */

@@ -79,3 +79,14 @@ def test_another_sheet_is_read_without_choosing_the_file_again(page, own, people
     press(page, "Read the file again")
     expect(page.locator(".lead")).to_contain_text("waves.xlsx (秋) has 240 rows and 2 columns")
     assert [dataset["name"] for dataset in own.get("/v1/datasets").json()["items"]] == ["waves.xlsx (秋)"]
+
+
+def test_a_refused_correction_says_what_to_do(page, api):
+    upload(page, api, ratings().with_columns(visits=pl.Series(["1", "2", "3", "lots"] * 20)))
+    page.get_by_label("Type of size").select_option("Ordered scale")
+    expect(page.get_by_role("button", name="Move tiny up")).to_be_visible()
+    page.get_by_label("Type of visits").select_option("Category")
+    page.get_by_role("combobox", name="Type of visits").select_option("Number")
+    press(page, "Treat 'lots' as no answer")
+    expect(page.get_by_role("row", name="visits").locator(".number")).to_have_text("20")
+    assert columns_now(page, api)["visits"]["type"] == "number"

@@ -168,3 +168,13 @@ def test_measurements_side_by_side_are_matched(page, api, people):
     tick(page, "Its columns, one for each time", "before", "after")
     job = api.wait(submitted(page, "Run the analysis"))
     assert api.result(job)["variables"] == ["joy"]
+
+
+def test_a_job_that_failed_is_mended_by_a_button(page, api, form):
+    page.get_by_label("Method for the states").select_option("kmeans")
+    page.get_by_label("Number of states").fill("30, 40")
+    press(page, "Run the analysis")
+    arrive(page, "The analysis found no solution")
+    expect(page.get_by_role("alert")).not_to_contain_text("min_share")
+    press(page, "Allow small clusters")
+    arrive(page, "Cluster analysis")
