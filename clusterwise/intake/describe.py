@@ -15,7 +15,7 @@ from clusterwise.intake.contents import Contents, survey, tally
 from clusterwise.intake.levels import Levels
 from clusterwise.intake.options import Declared
 from clusterwise.intake.questionnaire import Questionnaire
-from clusterwise.intake.summary import Evidence, Summary, ordinary_codes, summarise
+from clusterwise.intake.summary import Clues, Summary, ordinary_codes, summarise
 from clusterwise.intake.suspects import MIN_ANSWERS, codes_apart, given_all_together
 from clusterwise.table.cells import DecimalMark, key
 from clusterwise.table.questions import TICKS, Question
@@ -170,7 +170,7 @@ class _Describer:
             label = options.label or (question.label and f"{question.label} [{choice}]")
             column = Column(name=derived, **vars(found), label=label, role=options.role or source.column.role)
             summaries.append(
-                summarise(column, self.derived[derived], tally(self.derived[derived]), [], Evidence())
+                summarise(column, self.derived[derived], tally(self.derived[derived]), [], Clues())
             )
         return summaries
 
@@ -214,15 +214,15 @@ class _Describer:
             for code in found.missing_values
             if code in facts.value_labels
         ]
-        summary = summarise(column, cells, contents, findings, self._evidence(name))
+        summary = summarise(column, cells, contents, findings, self._clues(name))
         own = [*(options.missing_values or []), *facts.missing_values]
         shared = [v for v in self.declared.table.missing_values or [] if v in missing and v not in own]
         summary.blanked = ordinary_codes(column, contents, shared)
         return summary
 
-    def _evidence(self, name: str) -> Evidence:
+    def _clues(self, name: str) -> Clues:
         options, answers = self.declared.of(name), self.form.shared_answers(name)
-        evidence = Evidence(
+        clues = Clues(
             on_word_scale=bool(answers and answers.scale) and not options.levels,
             has_given_codes=bool(options.codes)
             or (bool(options.levels) and self.declared.reads_columns_alone),
@@ -230,8 +230,8 @@ class _Describer:
         )
         if answers and answers.is_numeric and self.form.question_of(name):
             codes = codes_apart(answers.numbers, answers.numbers.total() >= MIN_ANSWERS)
-            evidence.codes_of_question = codes + self.block_codes.get(name, [])
-        return evidence
+            clues.codes_of_question = codes + self.block_codes.get(name, [])
+        return clues
 
     def _is_unanswered_by_default(self, name: str) -> bool:
         """Whether the format explains -99, and the caller has not."""

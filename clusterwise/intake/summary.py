@@ -28,7 +28,7 @@ class Summary:
 
 
 @dataclass
-class Evidence:
+class Clues:
     """What is known of a column's values from outside it."""
 
     on_word_scale: bool = False
@@ -40,7 +40,7 @@ class Evidence:
 
 
 def summarise(
-    column: Column, cells: pl.Series, contents: Contents, findings: list[str], evidence: Evidence
+    column: Column, cells: pl.Series, contents: Contents, findings: list[str], clues: Clues
 ) -> Summary:
     summary = Summary(column, findings)
     if column.type in ("category", "text"):
@@ -51,7 +51,7 @@ def summarise(
         if values.has_nulls() and column.problem is None:
             _note_stray_cells(column, cells)
         is_valid = values.is_not_nan()
-        _summarise_values(summary, values.filter(is_valid), contents.counts.filter(is_valid), evidence)
+        _summarise_values(summary, values.filter(is_valid), contents.counts.filter(is_valid), clues)
         if column.type == "number" and contents.plain is None and contents.cells.dtype == pl.String:
             _check_percentages(summary, contents.cells, values)
     column.n_missing = len(cells) - column.n_valid
@@ -60,7 +60,7 @@ def summarise(
     for word in sorted(contents.blanks | contents.non_answers):
         if word and key(word) not in declared and column.text(word) is None:
             findings.append(f"Read {word!r} as missing")
-    if evidence.on_word_scale and column.type == "ordinal":
+    if clues.on_word_scale and column.type == "ordinal":
         mapping = ", ".join(
             f"{level} = {numeral(code)}"
             for level, code in zip(column.levels or [], column.codes or [], strict=True)
@@ -122,7 +122,7 @@ def _check_percentages(summary: Summary, cells: pl.Series, values: pl.Series) ->
         )
 
 
-def _summarise_values(summary: Summary, values: pl.Series, counts: pl.Series, evidence: Evidence) -> None:
+def _summarise_values(summary: Summary, values: pl.Series, counts: pl.Series, clues: Clues) -> None:
     column = summary.column
     column.n_valid = int(counts.sum())
     if column.type == "datetime" or values.is_empty():
@@ -138,11 +138,11 @@ def _summarise_values(summary: Summary, values: pl.Series, counts: pl.Series, ev
             "The numbers may be a spreadsheet's dates, which should have the `role` metadata,"
         )
     tallied = _few_whole_numbers(numbers, counts.to_numpy())
-    is_strict = evidence.is_strict and column.n_valid >= suspects.MIN_ANSWERS
-    if evidence.has_given_codes:
+    is_strict = clues.is_strict and column.n_valid >= suspects.MIN_ANSWERS
+    if clues.has_given_codes:
         found = []
-    elif evidence.codes_of_question is not None:
-        found = sorted(code for code in evidence.codes_of_question if code in tallied)
+    elif clues.codes_of_question is not None:
+        found = sorted(code for code in clues.codes_of_question if code in tallied)
     else:
         found = suspects.codes_apart(tallied, is_strict) or suspects.suspects_among_measures(
             numbers, counts.to_numpy(), is_strict

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from clusterwise.core.prepare.variables import MAX_VALUE
 from clusterwise.errors import InputError
 from clusterwise.table.cells import numeral
 from clusterwise.table.table import Column, Table
@@ -97,7 +98,7 @@ def read_measure(table: Table, name: str, field: str) -> Measure:
         return read_categories(table, name, field)
     table.require_settled([name], field)
     values = table.numbers(name)
-    if (np.abs(values) > 1e100).any():
+    if (np.abs(values) > MAX_VALUE).any():
         raise InputError(f"{name!r} holds an infinite value. Correct or empty that cell.", field)
     return Measure(name, values, levels=_scale_levels(column, values))
 

@@ -6,14 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from clusterwise.core.prepare.exclusions import row_numbers
-from clusterwise.core.prepare.variables import Cells, Item, TableCells, Variable
+from clusterwise.core.prepare.variables import MAX_VALUE, Cells, Item, TableCells, Variable
 from clusterwise.errors import InputError
 from clusterwise.table.questions import Question, deriving
 from clusterwise.table.table import Table
 from clusterwise.types import Array, Options
 
 MAX_TERMS = 50
-MAX_VALUE = 1e100
 COLLINEAR = 1e-9
 """The share of a term's variance that the terms before it must leave unexplained."""
 

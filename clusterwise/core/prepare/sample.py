@@ -9,12 +9,10 @@ from clusterwise.core.prepare.choices import Needs, define_variables, with_defau
 from clusterwise.core.prepare.covariates import Covariates, lacking
 from clusterwise.core.prepare.exclusions import Rows, row_numbers, select_rows
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.prepare.variables import TableCells, Variable
+from clusterwise.core.prepare.variables import MAX_VALUE, TableCells, Variable
 from clusterwise.errors import InputError
 from clusterwise.table.table import Table
 from clusterwise.types import Array
-
-LARGEST_VALUE = 1e100  # squares of sums must stay finite
 
 
 @dataclass(frozen=True)
@@ -80,10 +78,10 @@ def _varying(columns: dict[str, Array], rows: Rows) -> dict[str, Array]:
     for name, values in columns.items():
         used = values[kept] if rows.reasons else values
         low, high = np.fmin.reduce(used), np.fmax.reduce(used)
-        if max(-low, high) > LARGEST_VALUE:
+        if max(-low, high) > MAX_VALUE:
             raise InputError(
-                f"{name!r} is infinite, or past {LARGEST_VALUE:g}, in "
-                f"{row_numbers(kept & (np.abs(values) > LARGEST_VALUE))}. Correct or empty those cells.",
+                f"{name!r} is infinite, or past {MAX_VALUE:g}, in "
+                f"{row_numbers(kept & (np.abs(values) > MAX_VALUE))}. Correct or empty those cells.",
                 "data.variables",
             )
         if low < high:

@@ -15,6 +15,9 @@ from clusterwise.table.restating import restated, restated_column, unexplained_c
 from clusterwise.table.table import Column, Reading, Table
 from clusterwise.types import Array, Options
 
+MAX_VALUE = 1e100
+"""Past this, squares of sums would not stay finite."""
+
 
 class Cells(Protocol):
     """Rows to read. A cell that cannot be read gives NaN or -1, and an entry in `faults` for its row."""

@@ -1,6 +1,6 @@
 """A finite mixture over independent rows, as a latent model."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -44,12 +44,6 @@ class FiniteMixture(LatentModel):
         data = emissions.data
         design = membership.design if membership else np.empty((len(data), 0))
         return cls(emissions, membership, data.weights, pack(data, design, emissions.full))
-
-    def with_covariances(self, covariance_model: str) -> "FiniteMixture":
-        emissions = replace(self.emissions, covariance_model=covariance_model)
-        if emissions.full == self.emissions.full:
-            return replace(self, emissions=emissions)
-        return self.made_of(emissions, self.membership)
 
     def n_parameters(self, k: int) -> int:
         return self.emissions.n_parameters(k) + (

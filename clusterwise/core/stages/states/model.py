@@ -16,7 +16,7 @@ from clusterwise.core.panel.layout import PanelLayout
 from clusterwise.core.panel.newcomers import measured_newcomers
 from clusterwise.core.prepare.preparation import Preparation
 from clusterwise.core.prepare.prepared import Prepared
-from clusterwise.core.prepare.variables import Cells, RecordCells, TableCells, read_variables
+from clusterwise.core.prepare.variables import MAX_VALUE, Cells, RecordCells, TableCells, read_variables
 from clusterwise.core.rules import NOISE, NearestRule, PanelRule, Prediction
 from clusterwise.core.space import Space
 from clusterwise.core.stages.mistyped import mistyped_names
@@ -151,7 +151,7 @@ class StatesModel(ScoringModel):
             return super()._next_questions(rows)
         cells = RecordCells(rows)
         raw, values = self.preparation.read(cells)
-        is_usable = np.abs(raw) < 1e100
+        is_usable = np.abs(raw) < MAX_VALUE
         raw, values = np.where(is_usable, raw, np.nan), np.where(is_usable, values, np.nan)
         _, gains = self.weigh(raw, values, wants_gains=True)
         asked = [[item.column.name for item in variable.items] for variable in self.preparation.variables]
