@@ -10,16 +10,17 @@ import polars as pl
 
 from clusterwise.core.numerics.threads import thread_count
 from clusterwise.errors import InputError, Mend
-from clusterwise.intake import dates, levels, roles
+from clusterwise.intake import levels, roles
 from clusterwise.intake.contents import Contents, survey, tally
 from clusterwise.intake.levels import Levels
+from clusterwise.intake.notation import Notation
 from clusterwise.intake.options import Declared
+from clusterwise.intake.purposes import find_purposes
 from clusterwise.intake.questionnaire import Questionnaire
 from clusterwise.intake.summary import Clues, Summary, ordinary_codes, summarise
 from clusterwise.intake.suspects import MIN_ANSWERS, codes_apart, given_all_together
-from clusterwise.table.cells import DecimalMark, key
 from clusterwise.table.questions import TICKS, Question
-from clusterwise.table.table import Column, Purpose, Reading, Role
+from clusterwise.table.table import Column, Reading, Role
 
 _QUALTRICS_UNANSWERED = "-99"
 _MAX_LEVELS = 1000
@@ -43,26 +44,6 @@ def describe(cells: pl.DataFrame, declared: Declared) -> Description:
     return _Describer(cells, declared).run()
 
 
-def find_purposes(cells: pl.DataFrame, declared: Declared) -> dict[Purpose, str]:
-    def identifies(name: str, has_time: bool) -> bool:
-        given = cells[name].drop_nulls()
-        if given.dtype == pl.Boolean or key(given.first()) in ("yes", "no", "true", "false"):
-            return False
-        return given.n_unique() == len(given) or (has_time and given.n_unique() > 2)
-
-    chosen = {name: options.role for name, options in declared.columns.items() if options.role}
-    found = roles.find_purposes((name for name in cells.columns if chosen.get(name) != "answer"), identifies)
-    if "id" not in found and not declared.reads_columns_alone:
-        keys = (name for name in cells.columns if name not in chosen and roles.is_key(name, cells[name]))
-        found["id"] = next(keys, "")
-    if chosen.get(found.get("id", "")) == "metadata":
-        del found["id"]
-    given: dict[Purpose, str | None] = {"id": declared.table.id, "time": declared.table.time}
-    found = {purpose: name for purpose, name in found.items() if name not in given.values()}
-    found |= {purpose: name for purpose, name in given.items() if name is not None}
-    return {purpose: name for purpose, name in found.items() if name}
-
-
 class _Describer:
     def __init__(self, cells: pl.DataFrame, declared: Declared) -> None:
         self.cells, self.declared = cells, declared
@@ -72,8 +53,7 @@ class _Describer:
         self.contents = dict(zip(self.series, self._for_each(self._survey), strict=True))
         every = self.contents.values()
         self.spellings = levels.Spellings(every)
-        self.marks = {mark for contents in every for mark in contents.marks_shown}
-        self.orders = {order for contents in every for order in contents.orders_shown or ()}
+        self.notation = Notation(declared, every)
         set_aside = roles.find_metadata(cells.columns) | self.purposes.keys()
         self.form = Questionnaire(cells, declared, self.contents, self.bare, set_aside, self._may_be_items())
         self.purposes = {
@@ -194,9 +174,9 @@ class _Describer:
             findings.append("Read an empty box as not ticked (0), and no tick at all as no answer,")
         fields: dict[str, Any] = dict(bare) | vars(found) | {"missing_values": missing}
         if found.type in ("number", "ordinal"):
-            fields["decimal"], fields["problem"] = self._decimal(name, contents, findings)
+            fields["decimal"], fields["problem"] = self.notation.decimal(name, contents, findings)
         elif found.type == "datetime":
-            fields["date_formats"], fields["problem"] = self._date_formats(name, contents)
+            fields["date_formats"], fields["problem"] = self.notation.date_formats(name, contents)
         if fields.get("problem"):
             fields["doubt"] = "date_order" if found.type == "datetime" else "decimal"
         facts = self.declared.fact(name)
@@ -318,43 +298,4 @@ class _Describer:
             levels.truths(contents, self.spellings)
             or levels.on_numbered_scale(contents, answers, self.spellings, self.form.in_battery(name))
             or (levels.on_scale(contents, answers.scale, self.spellings) if answers.scale else None)
-        )
-
-    def _decimal(self, name: str, contents: Contents, findings: list[str]) -> tuple[DecimalMark, str | None]:
-        shown, example = contents.marks_shown, contents.unclear_number
-        if given := self.declared.of(name).decimal or (example and not shown and self.declared.table.decimal):
-            return given, None
-        if name in self.declared.settled and self.declared.settled[name].decimal == ",":
-            return ",", None
-        if len(shown) == 2:
-            return "either", None
-        if shown or example is None:
-            return ("," if "," in shown else "."), None
-        if "." in example and not (self.declared.dots_may_group and self._may_use_commas):
-            return ".", None
-        if len(self.marks) == 1:
-            mark: DecimalMark = "," if "," in self.marks else "."
-            findings.append(
-                f"Took {mark!r} as the decimal mark of numbers like 1,234 or 1.234, as the other columns do "
-                "(`decimal` changes it),"
-            )
-            return mark, None
-        return ".", (
-            f"Column {name!r} holds numbers like {example}, where the mark may set off decimals or thousands. "
-            'Give the decimal mark as `decimal` ("." or ",").'
-        )
-
-    @property
-    def _may_use_commas(self) -> bool:
-        return "," in self.marks or not (self.marks or self.declared.reads_columns_alone)
-
-    def _date_formats(self, name: str, contents: Contents) -> tuple[list[str], str | None]:
-        given = self.declared.of(name).date_order or self.declared.table.date_order
-        orders = {given} if given else contents.orders_shown or self.orders
-        formats, _ = dates.find_formats(contents.answers, min(orders, default="dmy"))
-        if contents.orders_shown is None or len(orders) == 1:
-            return formats, None
-        return formats, (
-            f"Column {name!r} holds dates like {contents.answers[0]}, and the column does not show whether the day "
-            "or the month comes first. Give `date_order` (dmy or mdy)."
         )

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from clusterwise.intake.describe import find_purposes
 from clusterwise.intake.key_pages import pages_of
 from clusterwise.intake.options import Declared
 from clusterwise.intake.platforms import RESPONSE_ID
 from clusterwise.intake.posting import KEY_SEPARATOR, Ledger, Post
+from clusterwise.intake.purposes import find_purposes
 from clusterwise.intake.records import frame_of
 from clusterwise.intake.snapshot import Snapshot, positions_of
 from clusterwise.table.table import Column, Table, as_typed

@@ -112,7 +112,7 @@ def find_metadata(names: list[str]) -> set[str]:
     return found
 
 
-def find_purposes(names: Iterable[str], identifies: Callable[[str, bool], bool]) -> dict[Purpose, str]:
+def purposes_by_name(names: Iterable[str], identifies: Callable[[str, bool], bool]) -> dict[Purpose, str]:
     """`identifies(name, has_time)` settles names like `student`, which may as well hold yes and no."""
     names = list(names)
     by_name = {squeezed(name): name for name in reversed(names)}
