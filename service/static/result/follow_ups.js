@@ -75,6 +75,13 @@ async function trackingCard({ job }, model_id, names) {
         ),
       ),
       field(
+        "Counts of identical rows",
+        select(
+          "frequency",
+          offered(({ type }) => type === "number"),
+        ),
+      ),
+      field(
         "Also for each",
         select(
           "by",
@@ -95,6 +102,7 @@ async function trackingCard({ job }, model_id, names) {
       dataset_id: given("dataset_id"),
       columns,
       weight: given("weight"),
+      frequency: given("frequency"),
       by: given("by"),
     };
   };

@@ -5,6 +5,7 @@ import { attempt } from "../attempts.js";
 import { button, tick } from "../controls.js";
 import { fill, h, own, table } from "../dom.js";
 import { go } from "../places.js";
+import { plain } from "../wording.js";
 
 const MAX_UNFOLDED = 12;
 
@@ -42,7 +43,10 @@ export function tableCard(job, { title, columns, rows, note, stage }) {
   const line = ({ cells, mood, candidate }) =>
     h(
       `tr.${mood ?? ""}`,
-      cells.map((value, place) => cell("td", value, place)),
+      // The reason for passing over a candidate may name an option.
+      cells.map((value, place) =>
+        cell("td", mood === "passed" ? { ...value, text: plain(value.text) } : value, place),
+      ),
       canFit && fitButton(job, stage, candidate),
     );
   const chosen = rows.filter(({ mood, candidate }) => mood === "chosen" && candidate);

@@ -12,7 +12,7 @@ import { dropDrafts } from "../setup/draft.js";
 const KINDS = { states: "Groups", selection: "Candidates", comparison: "Solutions side by side" };
 const VERDICTS = {
   separated: "Separated",
-  no_gap: "No gap between them",
+  no_gap: "Not separated",
   no_evidence: "No evidence of groups",
 };
 const LATEST = 3;
