@@ -10,7 +10,7 @@ PATIENCE = 180_000  # a first job may have kernels to compile
 expect.set_options(timeout=PATIENCE)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not installed")
@@ -33,7 +33,7 @@ def page(browser, server):
     assert faults == []
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def operator(server):
     with server.api(server.new_key(scope="operator")) as client:
         yield client
