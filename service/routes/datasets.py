@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from clusterwise.errors import Mend
 from clusterwise.intake.corrections import Correction, corrected
-from clusterwise.intake.options import ColumnOptions, Declared, ReadLimits, ReadOptions, TableOptions
+from clusterwise.intake.options import CellOptions, ColumnOptions, Declared, ReadLimits, ReadOptions
 from clusterwise.intake.preview import Preview
 from clusterwise.intake.snapshot import preview_of
 from clusterwise.settings import settings
@@ -74,8 +74,8 @@ class Dataset(Preview, DatasetSummary):
     sheet: str | None
     sheets: list[str]
     """Those of a workbook, of which `sheet` was read. The file is not kept, so send it again to read another."""
-    options: TableOptions
-    """What has been said of the whole dataset, at its upload or by PATCH."""
+    options: CellOptions
+    """What has been said of all its cells, at its upload or by PATCH."""
     column_options: dict[str, ColumnOptions]
     """What has been said of single columns."""
 
@@ -112,7 +112,7 @@ def _shown(dataset_id: str, version: int | None = None) -> Dataset:
         "layout": declared.layout,
         "sheet": declared.sheet,
         "sheets": declared.sheets,
-        "options": declared.table,
+        "options": declared.table.model_dump(include=set(CellOptions.model_fields)),
         "column_options": declared.columns,
     }
     # A preview that an earlier release stored has only notes.
