@@ -119,7 +119,7 @@ def _accuracy(subject: Subject[ShortFormResult]) -> Drawing:
     )
     y = number("accuracy", "Placed rightly", {"domain": [0, 1]}, format="%", tickCount=5)
     colour, everyone = (
-        vega.colour("state", subject.colours("states")),
+        vega.keyed("state", subject.colours("states"), symbolStrokeWidth=4),
         table.filter(pl.col("state").is_null()),
     )
     view = plot(
