@@ -149,8 +149,8 @@ def test_bic_finds_the_form_of_the_curves():
     slopes = pl.Series(rng.normal(0, 0.4, 250).repeat(6))
     bent = rows.with_columns(pl.col("score") + 0.3 * pl.col("time") ** 2 + slopes * pl.col("time"))
     straight, curved = (growth(table, k=[2, 3]).result.trajectories for table in (rows, bent))
-    assert (straight.k, straight.model) == (2, "linear random-intercept")
-    assert (curved.k, curved.model) == (2, "quadratic random-slope")
+    assert (straight.k, straight.model) == (2, "linear-random-intercept")
+    assert (curved.k, curved.model) == (2, "quadratic-random-slope")
 
 
 def test_one_population_is_not_cut_into_parallel_lines():

@@ -64,7 +64,7 @@ class Growth(PersonClasses):
     def model(self) -> str | None:
         if self.degree is None or self.random is None:
             return None
-        return _SHAPES[self.degree - 1] + ("" if self.random == "none" else f" random-{self.random}")
+        return _SHAPES[self.degree - 1] + ("" if self.random == "none" else f"-random-{self.random}")
 
     def details(self) -> list[str]:
         shape = f"{_SHAPES[self.degree - 1]} curves" if self.degree else "the degree chosen by BIC"
