@@ -11,6 +11,7 @@ import clusterwise
 from clusterwise.core.methods.catalogue import catalogue
 from clusterwise.errors import NotFoundError
 from clusterwise.report.colours import palette
+from clusterwise.report.subject import staged
 
 NUMBERS = {"variables": ["a", "b", "c"]}
 PATHS = {"id": "id", "time": "week"}
@@ -68,16 +69,20 @@ def paths(people):
 @pytest.mark.parametrize("entry", catalogue(), ids=lambda entry: f"{entry.stage}-{entry.name}")
 def test_every_chart_compiles_for_every_method(people, entry):
     options = {"method": entry.name} | ({} if entry.finds_k else {"k": [2, 3], "min_share": 0})
-    if entry.stage == "trajectories":
+    if entry.name == "growth":
+        data, expected = PATHS | NUMBERS, {"trajectory_curves", "trajectory_sizes"}
+    elif entry.stage == "trajectories":
         data, expected = PATHS | {"state": "mood"}, FOR_ALL_TRAJECTORIES
     else:
         data, expected = {"variables": ["mood", "a", "b"]} if entry.name == "lca" else NUMBERS, FOR_ALL_STATES
     run = clusterwise.analyze(people, {"data": data, entry.stage: options, "evidence": "none"})
     names = compiles(run)
     assert expected <= names
-    assert ("bic" in names) == entry.has_likelihood
+    assert (staged(entry.stage, "bic") in names) == entry.has_likelihood
     assert ("merit" in names) == (entry.name == "auto")
-    assert ("uncertainty" in names) == (entry.has_likelihood or entry.name == "auto")
+    assert ("uncertainty" in names) == (
+        entry.stage == "states" and (entry.has_likelihood or entry.name == "auto")
+    )
     assert any("dendrogram" in name for name in names) == ("merges" in run.tables)
 
 

@@ -30,6 +30,9 @@ def histograms(subject: Subject) -> Drawing:
         answers = vega.distinct(variables[j].categories or points.values())[:_BINS]
         edges = np.arange(len(answers) + 1) - 0.5 if answers else _edges(own)
         bars = _bars(rows, own, edges)
+        if points:
+            codes = pl.Series(list(points), dtype=pl.Float64).gather(bars["bin"])
+            bars = bars.with_columns(**{"from": codes - 0.5, "to": codes + 0.5})
         if answers:
             bars = bars.with_columns(answer=pl.Series(answers).gather(bars["bin"]))
             crowded = vega.room_for(answers) * len(answers) > width

@@ -91,7 +91,10 @@ def test_parts_give_the_same_answer_as_one_run():
 
 def test_failed_runs_count_against_recovery():
     run = simulate(
-        n=20, replicates=4, design={"shares": [30, 1, 1], "separation": 30}, states={"min_share": 0.49}
+        n=20,
+        replicates=4,
+        design={"shares": [30, 1, 1], "separation": 30},
+        states={"method": "kmeans", "min_share": 0.49},
     )
     size = run.result.simulation.sizes[0]
     assert (size.failed, size.k_recovered.value, size.adjusted_rand.value) == (4, 0, 0)
@@ -108,7 +111,9 @@ def test_like_a_jobs_fit(states):
         rows = rows.with_columns(
             pl.when(pl.col("x1") > 3).then(pl.lit("tea")).otherwise(pl.lit("milk")).alias("x1")
         )
-    source = analyze(rows, {"evidence": "none", "states": {**states, "k": 2}})
+    source = analyze(
+        rows, {"evidence": "none", "data": {"variables": rows.columns}, "states": {**states, "k": 2}}
+    )
     run = source.follow({"kind": "simulation", "replicates": 3})
     size = run.result.simulation.sizes[0]
     assert (run.result.simulation.k, size.n, size.failed, size.null_failed) == (2, source.result.n_used, 0, 0)
