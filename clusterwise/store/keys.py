@@ -129,9 +129,11 @@ def listing(connection: Connection, workspace_id: str | None = None) -> list[Row
 
 
 def paged(
-    connection: Connection, workspace_id: str | None, limit: int, cursor: str | None
+    connection: Connection, workspace_id: str | None, limit: int, cursor: str | None, *, with_operators: bool
 ) -> tuple[list[Row[Any]], str | None]:
-    return page(connection, _of(workspace_id), limit, cursor)
+    """Operators' keys are stored in the default workspace, but are not its own."""
+    query = _of(workspace_id) if with_operators else _of(workspace_id).where(api_keys.c.scope != "operator")
+    return page(connection, query, limit, cursor)
 
 
 def revoke(connection: Connection, key_id: str) -> None:

@@ -103,8 +103,9 @@ def list_keys(
     cursor: Cursor = None,
     workspace_id: Annotated[str | None, Query(description="For an operator's key; by default, all.")] = None,
 ) -> Page[Key]:
+    reach, is_operator = _reach(caller, workspace_id), caller.scope == "operator"
     with database().read() as connection:
-        rows, following = keys.paged(connection, _reach(caller, workspace_id), limit, cursor)
+        rows, following = keys.paged(connection, reach, limit, cursor, with_operators=is_operator)
     return Page(items=[Key.model_validate(row) for row in rows], next_cursor=following)
 
 
@@ -114,7 +115,8 @@ def revoke_key(key_id: str, caller: Caller) -> None:
     """Refuse the key, and the links that it signed, from the next request on."""
     with database().write() as connection:
         key = keys.get(connection, key_id)
-        if _reach(caller, None) not in (None, key.workspace_id):
+        is_own = key.workspace_id == caller.workspace_id and key.scope != "operator"
+        if caller.scope != "operator" and not is_own:
             raise NotFoundError(f"There is no key {key_id!r}.")
         _require_manager(caller, key.scope)
         keys.revoke(connection, key_id)

@@ -167,6 +167,18 @@ def test_a_full_key_makes_and_revokes_only_lesser_keys_of_its_own_workspace(serv
         assert reader.get("/v1/key").status_code == 401
 
 
+def test_a_full_key_neither_sees_nor_revokes_an_operators(server, api, keys):
+    with server.api(keys["operator"]) as operator:
+        key_id = operator.get("/v1/key").json()["id"]
+        assert key_id in operator.get("/v1/keys").text
+        for query in ("", "?workspace_id=default"):
+            scopes = {key["scope"] for key in api.get(f"/v1/keys{query}").json()["items"]}
+            assert "read" in scopes and "operator" not in scopes
+        assert api.delete(f"/v1/keys/{key_id}").status_code == 404
+        assert operator.delete(f"/v1/keys/{key_id}").status_code == 403
+        assert operator.get("/v1/key").status_code == 200
+
+
 def test_an_operator_makes_and_deletes_a_workspace(server, keys):
     with server.api(keys["operator"]) as operator:
         wanted = {"scope": "full", "workspace_id": "acme"}
