@@ -11,7 +11,13 @@ from clusterwise.core.prepare.prepared import Prepared, prepare
 from clusterwise.core.rules import NOISE, Rule
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.table.table import Table
-from clusterwise.types import Array
+from clusterwise.types import Array, Stage
+
+MEMBERS: dict[Stage, tuple[str, str]] = {
+    "states": ("observations", "state"),
+    "trajectories": ("subjects", "trajectory"),
+}
+"""The table and the column that say who is in which cluster."""
 
 
 @dataclass(frozen=True)

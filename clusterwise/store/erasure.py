@@ -13,7 +13,7 @@ import polars as pl
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, Row, select
 
-from clusterwise.analyses.erasure import Respondent, without
+from clusterwise.analyses.erasure import Respondent, has_emptied_cluster, may_describe_only_erased, without
 from clusterwise.analyses.erasure.respondent import identifiers
 from clusterwise.errors import NotFoundError
 from clusterwise.intake import journal
@@ -55,6 +55,8 @@ class Rewrite:
     columns: dict[str, Any]
     packed: Packed | None
     held_rows: bool
+    deletes_follow_ups: bool = False
+    deletes_job: bool = False
 
 
 def planned(snapshot: Snapshot, respondent: str, column: str | None) -> Plan:
@@ -128,11 +130,11 @@ def stored_job(connection: Connection, job: Row[Any]) -> StoredJob:
 
 def rewritten(snapshot: Snapshot, plan: Plan, stored: list[StoredJob]) -> list[Rewrite]:
     """For jobs that read this version."""
-    table = snapshot.table()
-    return [_rewrite(job, table, _places(plan.positions, snapshot), plan) for job in stored]
+    table, n_erased = snapshot.table(), len(snapshot.erased) + len(plan.positions)
+    return [_rewrite(job, table, _places(plan.positions, snapshot), plan, n_erased) for job in stored]
 
 
-def _rewrite(job: StoredJob, table: Table, places: Array, plan: Plan) -> Rewrite:
+def _rewrite(job: StoredJob, table: Table, places: Array, plan: Plan, n_erased: int) -> Rewrite:
     by_default = table.usual("id") if job.id_column is None and "data" not in job.row["spec"] else None
     respondent = Respondent.at(table, places, job.id_column or by_default, plan.known_as)
     columns = {name: respondent.unlisted(job.row[name]) for name in ("spec", "given_spec")}
@@ -143,6 +145,8 @@ def _rewrite(job: StoredJob, table: Table, places: Array, plan: Plan) -> Rewrite
     if job.packed is None:
         return Rewrite(columns, None, False)
     before = job.packed.analysis()
+    if respondent.is_theirs.any() and may_describe_only_erased(before, n_erased):
+        return Rewrite({}, None, False, deletes_job=True)
     after = without(before, respondent)
     tables = {name: frame for name, frame in after.tables.items() if frame is not before.tables[name]}
     models = {part: model.model_dump_json() for part, model in after.models.items()}
@@ -152,9 +156,8 @@ def _rewrite(job: StoredJob, table: Table, places: Array, plan: Plan) -> Rewrite
         {name: results.to_parquet(frame) for name, frame in tables.items()},
         {part: model for part, model in models.items() if model != before.models[part].model_dump_json()},
     )
-    return Rewrite(
-        columns, changes, any(frame.height < before.tables[name].height for name, frame in tables.items())
-    )
+    held_rows = any(frame.height < before.tables[name].height for name, frame in tables.items())
+    return Rewrite(columns, changes, held_rows, deletes_follow_ups=has_emptied_cluster(before, after))
 
 
 def is_current(connection: Connection, dataset_id: str, basis: Snapshot) -> bool:
@@ -164,8 +167,10 @@ def is_current(connection: Connection, dataset_id: str, basis: Snapshot) -> bool
     return erased == basis.erased and segments == basis.segments
 
 
-def commit(connection: Connection, dataset_id: str, plan: Plan, rewrites: Mapping[str, Rewrite]) -> None:
+def commit(connection: Connection, dataset_id: str, plan: Plan, rewrites: Mapping[str, Rewrite]) -> list[str]:
+    """Returns the ids of the jobs that had to be deleted."""
     dataset = datasets.lock(connection, dataset_id, against_jobs=True)
+    deleted = _delete_jobs(connection, rewrites)
     for job in jobs_on(connection, dataset_id):
         rewrite = rewrites[job.id]
         if rewrite.columns:
@@ -191,6 +196,20 @@ def commit(connection: Connection, dataset_id: str, plan: Plan, rewrites: Mappin
     n_rows = dataset.n_rows - len(plan.positions)
     datasets.update(connection, dataset_id, version=dataset.version + 1, n_rows=n_rows)
     datasets.drop_index(connection, dataset_id)
+    return deleted
+
+
+def _delete_jobs(connection: Connection, rewrites: Mapping[str, Rewrite]) -> list[str]:
+    """A follow-up may be on another dataset, as a tracking job is, and have follow-ups of its own."""
+    deleted = {job_id for job_id, rewrite in rewrites.items() if rewrite.deletes_job}
+    sources = [job_id for job_id, rewrite in rewrites.items() if rewrite.deletes_follow_ups]
+    while sources:
+        following = select(jobs.c.id).where(jobs.c.source_id.in_(sources)).filter_by(parent_id=None)
+        sources = list(connection.scalars(following))
+        deleted.update(sources)
+    for job_id in sorted(deleted):
+        job_store.delete(connection, job_id)
+    return sorted(deleted)
 
 
 def _forget_in_versions(connection: Connection, dataset_id: str, plan: Plan) -> None:

@@ -26,6 +26,8 @@ class Erased(Record):
     n_rows: int
     n_jobs: int
     """Finished jobs whose tables held the respondent."""
+    deleted_jobs: list[str]
+    """Follow-ups that described a cluster with nobody else in it. Their models and aliases went with them."""
 
 
 @router.delete("/datasets/{dataset_id}/respondents/{respondent:path}")
@@ -55,10 +57,9 @@ def erase_respondent(
                 }
                 if all(state in rewrites for state in states.values()):
                     due = {job_id: rewrites[state] for job_id, state in states.items()}
-                    erasure.commit(connection, dataset_id, plan, due)
-                    return Erased(
-                        n_rows=len(plan.positions), n_jobs=sum(each.held_rows for each in due.values())
-                    )
+                    deleted = erasure.commit(connection, dataset_id, plan, due)
+                    n_jobs = sum(each.held_rows for each in due.values())
+                    return Erased(n_rows=len(plan.positions), n_jobs=n_jobs, deleted_jobs=deleted)
     raise ConflictError(
         "The dataset's jobs keep changing under this request. Nobody was erased; send it again."
     )

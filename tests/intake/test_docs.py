@@ -72,5 +72,5 @@ def test_the_walk_through(run_page):
         {"added": 400, "n_rows": 400},
         {"added": 1, "state": "State 1"},
         {"added": 1, "n_rows": 402},
-        {"n_rows": 1, "n_jobs": 1},
+        {"n_rows": 1, "n_jobs": 1, "deleted_jobs": []},
     ]

@@ -31,7 +31,7 @@ def test_a_respondent_is_gone_from_versions_tables_and_the_disk(api, server):
     second = api.run({**spec, "kind": "states"})
     before = api.table(first, "observations", include="all")
 
-    assert api.delete(f"{path}/respondents/{PERSON}").json() == {"n_rows": 9, "n_jobs": 2}
+    assert api.delete(f"{path}/respondents/{PERSON}").json() == {"n_rows": 9, "n_jobs": 2, "deleted_jobs": []}
     for version in (1, 2, 3):
         assert api.get(path, params={"version": version}).json()["n_rows"] == 312
     for job in (first, second):
@@ -147,5 +147,52 @@ def test_a_later_wave_with_ids_of_another_name(api):
     }
     model_id = api.result(api.run(spec))["states"]["model_id"]
     job = api.run({"kind": "tracking", "model_id": model_id, "dataset_id": later["id"]})
-    assert api.delete(f"/v1/datasets/{later['id']}/respondents/p3").json() == {"n_rows": 1, "n_jobs": 1}
+    assert api.delete(f"/v1/datasets/{later['id']}/respondents/p3").json() == {
+        "n_rows": 1,
+        "n_jobs": 1,
+        "deleted_jobs": [],
+    }
     assert api.table(job, "observations")["id"].to_list() == [f"p{n}" for n in range(40) if n != 3]
+
+
+def with_outliers(api, n_outliers):
+    body = "".join(f"p{n},{n % 2 * 9 + n / 40},{n % 2 * 9 - n % 7 / 9},{n % 5}\n" for n in range(40))
+    outliers = "".join(f"odd{n},{71.375 + n},-55.25,9876.5\n" for n in range(n_outliers))
+    return api.upload("id,a,b,spend\n" + body + outliers)
+
+
+def fitted(api, dataset, k):
+    options = {"data": {"variables": ["a", "b"]}, "states": {"method": "kmeans", "k": k}, "evidence": "none"}
+    return api.run({"kind": "states", "dataset_id": dataset["id"], **options})
+
+
+def deleted_by_erasing(api, dataset, person):
+    return api.delete(f"/v1/datasets/{dataset['id']}/respondents/{person}").json()["deleted_jobs"]
+
+
+def test_follow_ups_go_with_the_last_member_of_a_cluster(api):
+    dataset, later = with_outliers(api, 1), with_outliers(api, 0)
+    job = fitted(api, dataset, 3)
+    outcomes = {"kind": "outcomes", "job_id": job["id"], "outcomes": ["spend"]}
+    short = api.run({"kind": "short_form", "job_id": job["id"], "items": 2})
+    model_ids = [api.result(job)["states"]["model_id"], api.result(short)["short_form"]["model_id"]]
+    tracked = [api.run({"kind": "tracking", "model_id": own, "dataset_id": later["id"]}) for own in model_ids]
+    follow_ups = [short, *tracked, api.run(outcomes)]
+    assert "9876.5" in str(api.result(follow_ups[-1]))
+
+    assert deleted_by_erasing(api, dataset, "p3") == []
+    assert deleted_by_erasing(api, dataset, "odd0") == [each["id"] for each in follow_ups]
+    assert {api.get(f"/v1/jobs/{each['id']}").status_code for each in follow_ups} == {404}
+    assert [api.get(f"/v1/models/{own}").status_code for own in model_ids] == [200, 404]
+    assert "9876.5" not in str(api.result(api.run(outcomes)))
+    assert deleted_by_erasing(api, dataset, "p4") == []
+
+
+@pytest.mark.parametrize("n_outliers", [1, 2])
+def test_a_comparison_goes_once_one_of_its_own_clusters_may_be_empty(api, n_outliers):
+    dataset = with_outliers(api, n_outliers)
+    comparison = api.run({"kind": "comparison", "job_id": fitted(api, dataset, 1)["id"], "k": [2, 3]})
+    assert min(api.result(comparison)["comparison"]["solutions"][-1]["sizes"]) == n_outliers
+    deleted = [deleted_by_erasing(api, dataset, f"odd{n}") for n in range(n_outliers)]
+    assert deleted == [[]] * (n_outliers - 1) + [[comparison["id"]]]
+    assert api.get(f"/v1/jobs/{comparison['id']}").status_code == 404

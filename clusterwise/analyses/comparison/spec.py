@@ -10,7 +10,7 @@ from clusterwise.analyses.base import Inputs, Limits, Part, Spec
 from clusterwise.analyses.clustering import ClusteringSpec
 from clusterwise.analyses.comparison import sections
 from clusterwise.analyses.comparison.result import ComparedSolution, Comparison, ComparisonResult
-from clusterwise.analyses.finished import cluster_numbers
+from clusterwise.analyses.finished import MEMBERS, cluster_numbers
 from clusterwise.analyses.source import FollowUp
 from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.indices.agreement import adjusted_rand
@@ -26,10 +26,6 @@ from clusterwise.result import Analysis
 from clusterwise.types import Array, Stage
 
 MAX_SOLUTIONS = 6
-_MEMBERS: dict[Stage, tuple[str, str]] = {
-    "states": ("observations", "state"),
-    "trajectories": ("subjects", "trajectory"),
-}
 
 
 class ComparisonSpec(FollowUp):
@@ -162,7 +158,7 @@ class ComparisonSpec(FollowUp):
 
 def _members(fit: Subject, stage: Stage) -> Array:
     """Each row's or person's cluster from 1, or 0 for none."""
-    name, column = _MEMBERS[stage]
+    name, column = MEMBERS[stage]
     return cluster_numbers(fit.table(name)[column], fit.solution(stage).k) + 1
 
 

@@ -6,15 +6,19 @@ It goes by shape, not by kind of job, so a new table or model is covered if it k
 - Text names a person by `repr` of the id.
 - A model keeps what it learnt for each value of a column beside `groups`, and example rows in a list, as the
   method saw them.
+- A follow-up describes the clusters of its source, and is deleted when one of those loses its last member.
 """
 
 import polars as pl
 
+from clusterwise.analyses.comparison.result import Comparison
 from clusterwise.analyses.erasure.examples import with_other_examples
 from clusterwise.analyses.erasure.respondent import Respondent
+from clusterwise.analyses.finished import MEMBERS, cluster_numbers
+from clusterwise.core.rules import NOISE
 from clusterwise.result import Analysis
 
-__all__ = ["Respondent", "without"]
+__all__ = ["Respondent", "has_emptied_cluster", "may_describe_only_erased", "without"]
 
 
 def without(analysis: Analysis, respondent: Respondent) -> Analysis:
@@ -32,6 +36,25 @@ def without(analysis: Analysis, respondent: Respondent) -> Analysis:
         for part, model in analysis.models.items()
     }
     return Analysis(result, {name: _unnamed(table, respondent) for name, table in tables.items()}, models)
+
+
+def has_emptied_cluster(before: Analysis, after: Analysis) -> bool:
+    """If so, what the job's follow-ups say of that cluster is the respondent's answers."""
+    for stage, solution in before.result.solutions.items():
+        name, column = MEMBERS[stage]
+        had, has = (
+            set(cluster_numbers(own.tables[name][column].unique(), solution.k)) for own in (before, after)
+        )
+        if had - has - {NOISE}:
+            return True
+    return False
+
+
+def may_describe_only_erased(analysis: Analysis, n_erased_rows: int) -> bool:
+    """A comparison fits clusters of its own and keeps no members, so only their sizes can tell."""
+    comparison: Comparison | None = getattr(analysis.result, "comparison", None)
+    solutions = comparison.solutions if comparison else []
+    return any(0 < size <= n_erased_rows for solution in solutions for size in solution.sizes)
 
 
 def _without_rows(table: pl.DataFrame, respondent: Respondent) -> pl.DataFrame:

@@ -44,7 +44,12 @@ export function respondentCard(dataset) {
     const erased = await (await remove(path`datasets/${dataset.id}/respondents/${id}`)).json();
     dropDrafts(dataset.id);
     const analyses = counted(erased.n_jobs, "analysis", "analyses");
-    fill(found, h("p", `Erased ${counted(erased.n_rows, "row")}, here and in ${analyses}.`));
+    const deleted = erased.deleted_jobs.length;
+    fill(
+      found,
+      h("p", `Erased ${counted(erased.n_rows, "row")}, here and in ${analyses}.`),
+      deleted > 0 && h("p", `Deleted ${counted(deleted, "follow-up")} that could have shown their answers.`),
+    );
   };
   const lookUp = async (values) => {
     const id = values.get("id").trim();
@@ -57,7 +62,8 @@ export function respondentCard(dataset) {
     if (!page.n_rows) throw new Problem({ field: "id", detail: "Nobody in this dataset has that id." });
     const placed = await memberships(dataset, id);
     const consequence =
-      "Their rows leave every version of the dataset, and every result and model made from it.";
+      "Their rows leave every version of the dataset, and every result and model made from it. " +
+      "If a cluster holds nobody else, the follow-ups that describe it are deleted, with their models.";
     const ask = () => confirm(["Erase ", own(id), "?"], consequence, "Erase the respondent", () => erase(id));
     fill(
       found,
