@@ -66,6 +66,10 @@ class CourseFinding:
                 f"The sequences fall into heaps, but no more clearly than {chains}. States that last a while are "
                 "enough to give trajectories like these, without types of people."
             )
+            found.good_for = (
+                "The trajectories are still a fair summary of where people have been. Do not present them as lasting "
+                "types: that would take more times, or more people."
+            )
         else:
             found.summary += f" The sequences also divide more clearly than {chains}."
         return found
