@@ -4,8 +4,9 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -74,11 +75,14 @@ def peak_memory(process_id: int | None = None) -> Iterator[Callable[[], float]]:
     root, stop, peak = psutil.Process(process_id), threading.Event(), [0]
 
     def watch() -> None:
-        family = [root, *root.children(recursive=True)]
-        while not stop.wait(0.02):
-            peak[0] = max(
-                [peak[0], *(process.memory_info().rss for process in family if process.is_running())]
-            )
+        for tick in count():
+            if tick % 25 == 0:  # a subprocess is replaced after a large job
+                family = [root, *root.children(recursive=True)]
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    peak[0] = max(peak[0], process.memory_info().rss)
+            if stop.wait(0.02):
+                return
 
     watcher = threading.Thread(target=watch)
     watcher.start()

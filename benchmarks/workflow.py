@@ -110,6 +110,7 @@ def default_jobs(api: Any, settings: Settings) -> Iterator[Measurement]:
             peer["seconds"],
             target,
             quality,
+            as_good=abs(result["states"]["k"] - 4) <= abs(peer["k"] - 4),
         )
 
 
