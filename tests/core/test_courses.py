@@ -243,3 +243,11 @@ def test_the_chosen_k_converges_though_the_others_are_cut_short(monkeypatch):
     brief = run(rows, spec).result.trajectories
     assert (brief.k, brief.fit) == (2, whole.fit) and brief.fit.converged
     assert not brief.candidates[-1].fit.converged
+
+
+@pytest.mark.parametrize(("stage", "method"), [("states", "hmm"), ("trajectories", "markov")])
+@pytest.mark.parametrize(("n_times", "identified"), [(2, False), (6, True)])
+def test_two_times_of_one_item_cannot_identify_two_classes(stage, method, n_times, identified):
+    rows = two_chains(np.random.default_rng(12), 100, n_times)
+    found = run(rows, {"data": {"state": "answer"}, stage: {"method": method, "k": 2, **QUICK}})
+    assert found.result.solutions[stage].fit.identified is identified

@@ -15,6 +15,12 @@ def normalised(counts: Array) -> Array:
     return floored / floored.sum(axis=-1, keepdims=True)
 
 
+def may_be_identified(n_parameters: int, n_times: int, n_levels: tuple[int, ...]) -> bool:
+    """Necessary, not sufficient: three answers (Allman, Matias and Rhodes, 2009), and more patterns than parameters."""
+    has_patterns = np.log(n_parameters + 1) <= n_times * np.log(n_levels).sum() + 1e-9
+    return bool(has_patterns and n_times * len(n_levels) > 2)
+
+
 def draw_paths(
     first: Array, onward: Callable[[int, Array], Array], length: int, rng: np.random.Generator
 ) -> Array:

@@ -3,11 +3,10 @@
 from dataclasses import replace
 from typing import Literal
 
-import numpy as np
-
 from clusterwise.core.latent.estimates import Block, each_class, emission_blocks
 from clusterwise.core.latent.hidden.model import HiddenMarkov
 from clusterwise.core.latent.hidden.rule import HiddenMarkovRule
+from clusterwise.core.latent.paths import may_be_identified
 from clusterwise.core.methods.base import Chosen
 from clusterwise.core.methods.families import PanelMethod
 from clusterwise.core.methods.latent import LatentMethod
@@ -66,12 +65,8 @@ class Hmm(LatentMethod, PanelMethod):
         return HiddenMarkov.of(panel, self.model or "EEI", by_time)
 
     def is_identified(self, model: HiddenMarkov, k: int) -> bool:
-        """Categories need three views of a state (Allman, Matias and Rhodes, 2009), and enough patterns."""
         n_levels, n_times = model.emissions.data.n_levels, int(model.lengths.max())
-        if k == 1 or 0 in n_levels:
-            return True
-        has_patterns = np.log(model.n_parameters(k) + 1) <= n_times * np.log(n_levels).sum() + 1e-9
-        return bool(has_patterns and n_times * len(n_levels) > 2)
+        return k == 1 or 0 in n_levels or may_be_identified(model.n_parameters(k), n_times, n_levels)
 
     def blocks(self, model: HiddenMarkov, chosen: Chosen, theta: Array) -> list[Block]:
         assert chosen.prepared

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-import numpy as np
 import polars as pl
 
 from clusterwise.core.latent.chains.model import Chains
 from clusterwise.core.latent.chains.rule import ChainsRule
 from clusterwise.core.latent.estimates import Block, each_class
+from clusterwise.core.latent.paths import may_be_identified
 from clusterwise.core.latent.person_mixture import PersonMixture
 from clusterwise.core.methods.base import Chosen
 from clusterwise.core.methods.families import IndexOptions
@@ -46,10 +46,10 @@ class Markov(PersonClasses, IndexOptions):
         return Chains(panel.values, panel.n_levels, panel.weights)
 
     def is_identified(self, model: PersonMixture[Chains], k: int) -> bool:
-        """One chain fits any pairs of states, so telling several apart takes a third time, and enough patterns."""
-        n_times, n_levels = model.courses.states.shape[1], model.courses.n_levels
-        has_patterns = np.log(k + model.courses.n_parameters(k)) <= n_times * np.log(n_levels).sum() + 1e-9
-        return k == 1 or bool(has_patterns and n_times * len(n_levels) > 2)
+        """Covariates' coefficients are not counted, as each value of theirs brings its own patterns."""
+        chains = model.courses
+        n_parameters = k - 1 + chains.n_parameters(k)
+        return k == 1 or may_be_identified(n_parameters, chains.states.shape[1], chains.n_levels)
 
     def course_blocks(self, courses: Chains, chosen: Chosen, part: Array) -> list[Block]:
         labels, blocks = chosen.labels, []
