@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
+from clusterwise.imports import schema_config
+
 Array = NDArray[Any]
 Stage = Literal["states", "trajectories"]
 
@@ -24,13 +26,13 @@ Figure = Annotated[float | None, BeforeValidator(_finite_or_none)]
 class Options(BaseModel):
     """What a user writes: frozen, and a misspelt field is an error."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, **schema_config())
 
 
 class Record(BaseModel):
     """What a user reads."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(**schema_config())
 
 
 def by_tag(tag: str, *classes: Any) -> dict[str, Any]:

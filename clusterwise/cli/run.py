@@ -12,6 +12,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from clusterwise.errors import InputError
+from clusterwise.imports import quick_imports
+from clusterwise.report.charts import engine
 
 _BAR_STEPS = 200
 
@@ -21,6 +23,7 @@ def _option(help: str, metavar: str) -> Any:
 
 
 def run(
+    context: typer.Context,
     out: Annotated[Path, typer.Option(help="The folder to write to.", file_okay=False, metavar="DIR")],
     file: Annotated[
         Path | None,
@@ -100,9 +103,12 @@ def run(
     ] = False,
 ) -> None:
     """Analyse a file with no server: result.json, the tables and report.html."""
-    from clusterwise import local
-    from clusterwise.analyses.base import Inputs
-    from clusterwise.intake import ReadOptions
+    if report or client:
+        context.with_resource(engine.started_apart())
+    with quick_imports():
+        from clusterwise import local
+        from clusterwise.analyses.base import Inputs
+        from clusterwise.intake import ReadOptions
 
     reading = {
         "missing_values": missing_values,

@@ -1,6 +1,5 @@
 """The subprocess: calls the functions that it is sent, and ends when its parent does."""
 
-import gc
 import os
 import pickle
 import queue
@@ -16,6 +15,7 @@ from typing import Any
 
 from clusterwise import logs
 from clusterwise.errors import ClusterwiseError
+from clusterwise.imports import quick_imports
 
 Call = tuple[int | None, bytes]
 """The descriptor of a file that comes with it, and the pickled function and arguments."""
@@ -71,10 +71,8 @@ def main(descriptor: int, warm_up_name: str) -> None:
     parent = Connection(descriptor)
     calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(parent, calls), daemon=True).start()
-    gc.disable()  # imports leave no garbage
-    warm_up = resolve_name(warm_up_name)()
-    gc.freeze()
-    gc.enable()
+    with quick_imports():
+        warm_up = resolve_name(warm_up_name)()
     while True:
         _answer(parent, _next_call(calls, warm_up))
 

@@ -58,8 +58,7 @@ def _limit_error(what: str, name: str) -> LimitError:
 
 
 def _environment() -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in _SECRETS}
-    return {"OPENBLAS_NUM_THREADS": "1", **inherited}  # idle BLAS threads would spin against the kernels'
+    return {name: value for name, value in os.environ.items() if name not in _SECRETS}
 
 
 class _Process:

@@ -9,13 +9,14 @@ from pydantic.dataclasses import dataclass
 from pydantic.json_schema import SkipJsonSchema
 
 from clusterwise.errors import NotFoundError
+from clusterwise.imports import schema_config
 from clusterwise.report.charts.vega import Drawing, Units
 from clusterwise.report.colours import Palette
 from clusterwise.types import Stage
 
 MAX_ROWS = 120
 
-_CONFIG = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
+_CONFIG = ConfigDict(json_schema_serialization_defaults_required=True, **schema_config())
 
 
 @dataclass(frozen=True, config=_CONFIG)

@@ -6,6 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.report.charts import pictures, vega
 from clusterwise.report.labels import text_width
 from clusterwise.report.outline import Chart, Outline, TextTable
@@ -65,4 +66,10 @@ def _across_pages(table: TextTable) -> list[TextTable]:
 
 
 def report_file(outline: Outline) -> bytes:
-    return _template().render(outline=outline.abridged(), draw=_figure, across_pages=_across_pages).encode()
+    charts = [chart for _, chart in outline.charts() if chart.in_report]
+    figures = dict(zip(map(id, charts), parallel_map(_figure, charts), strict=True))
+    return (
+        _template()
+        .render(outline=outline.abridged(), draw=lambda chart: figures[id(chart)], across_pages=_across_pages)
+        .encode()
+    )

@@ -17,11 +17,6 @@ from clusterwise.store.results import Packed
 OUTLINE = TypeAdapter(Outline)
 
 
-def warm_up() -> None:
-    """Starts Vega's JavaScript engine, which takes longer than drawing several charts."""
-    pictures.svg({"mark": "point"})
-
-
 def rendered(
     render: Callable[[Outline], bytes], packed: Packed, spec: Document, source: Document | None
 ) -> bytes:

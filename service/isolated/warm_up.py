@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from importlib import import_module
 
+from clusterwise.report.charts import engine
+
 
 def warm_up() -> Iterator[float]:
     import_module("service.isolated.reading")
@@ -15,4 +17,5 @@ def warm_up() -> Iterator[float]:
     ):
         import_module(module)
         yield 0
-    import_module("service.isolated.drawing").warm_up()
+    import_module("service.isolated.drawing")
+    engine.start()

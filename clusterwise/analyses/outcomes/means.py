@@ -220,10 +220,9 @@ def _intraclass(residuals: Array, known: Array, members: Membership) -> float:
 
 
 def _design(inside: Array, scale: Array, intraclass: float, members: Membership) -> Array:
-    from scipy.linalg import block_diag
-
     mass = members.bch_weights
-    design = block_diag(*((mass.T * group) @ mass for group in inside.T))
+    blocks = np.array([(mass.T * group) @ mass for group in inside.T])
+    design = np.einsum("gab,gh->gahb", blocks, np.eye(len(blocks))).reshape(scale.size, scale.size)
     if intraclass:
         by_person = members.covariance(
             lambda rows: (inside[rows, :, None] * mass[rows, None]).reshape(-1, scale.size)

@@ -1,7 +1,6 @@
 """Take out of the answers what the questionnaire put there. A twin lacks it, so it would pass for groups."""
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtr, ndtri
 
 from clusterwise.core.evidence.margins import MAX_SCALE_POINTS
@@ -54,6 +53,10 @@ def constant_sums(raw: Array) -> list[Array]:
             continue
         variances, vectors = np.linalg.eigh(np.atleast_2d(np.cov((rows / spread).T)))
         flat = vectors[:, variances < 0.02]
+        if not flat.size:
+            continue
+        from scipy.sparse.csgraph import connected_components
+
         count, part = connected_components(np.abs(flat @ flat.T) > 0.2 / raw.shape[1])
         for block in (np.flatnonzero(part == number) for number in range(count)):
             sums = rows[:, block].sum(axis=1)

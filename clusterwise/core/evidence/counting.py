@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import combinations
 
 import numpy as np
-from scipy.sparse.csgraph import minimum_spanning_tree
-from scipy.spatial.distance import cdist
 
 from clusterwise.core.evidence.separation import MIN_DEPTH, find_separation
 from clusterwise.core.evidence.shape import boundary_depth
@@ -74,9 +73,13 @@ def _neighbours(values: Array, labels: Array) -> list[tuple[int, int]]:
     centres = moments(scores, np.ones(len(scores)), place, len(clusters)).mean
     residuals = scores - centres[place]
     white = centres @ matrix_power(residuals.T @ residuals / len(scores) + 0.01 * np.eye(len(scores.T)), -0.5)
-    tree = minimum_spanning_tree(cdist(white, white) + 1).tocoo()  # 0 would mean no edge
-    order = np.argsort(tree.data.round(9), kind="stable")
-    return list(zip(clusters[tree.row[order]].tolist(), clusters[tree.col[order]].tolist(), strict=True))
+    lengths = np.linalg.norm(white[:, None] - white, axis=2).round(9)
+    tree, part = [], np.arange(len(clusters))
+    for a, b in sorted(combinations(range(len(clusters)), 2), key=lengths.__getitem__):  # Kruskal's
+        if part[a] != part[b]:
+            part[part == part[b]] = part[a]
+            tree.append((int(clusters[a]), int(clusters[b])))
+    return tree
 
 
 def _subset(tested: TestedRows, chosen: Array) -> TestedRows:

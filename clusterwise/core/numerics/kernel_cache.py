@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 from clusterwise.errors import InputError
 
@@ -24,6 +25,14 @@ class _DataFolderLocator(caching.UserWideCacheLocator):
 
 
 caching.CacheImpl._locator_classes.append(_DataFolderLocator)
+
+
+class KernelCache(caching.FunctionCache):
+    """numba's own sets up the whole compiler before it reads, which takes a fifth of a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 def cache_folder() -> Path:

@@ -14,7 +14,7 @@ from typing import Any, get_type_hints
 import numba
 from numba.extending import is_jitted
 
-import clusterwise.core.numerics.kernel_cache  # noqa: F401 (it gives numba one more place for its cache)
+from clusterwise.core.numerics.kernel_cache import KernelCache
 
 # Lets sums vectorise. Full fastmath would also assume that no NaN occurs, and NaN marks a missing cell.
 _VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
@@ -70,10 +70,11 @@ class Kernel:
                 self._function.__qualname__ = (
                     f"{self._function.__name__}_{hashlib.sha256(sources).hexdigest()[:10]}"
                 )
-                signature = _numba_type(self._signature, self._function.__globals__)
-                self._compiled = numba.njit(signature, cache=True, **_options(self._vector_math))(
-                    self._function
-                )
+                compiled = numba.njit(**_options(self._vector_math))(self._function)
+                compiled._cache = KernelCache(self._function)
+                compiled.compile(_numba_type(self._signature, self._function.__globals__))
+                compiled.disable_compile()
+                self._compiled = compiled
             return self._compiled
 
     def __call__(self, *arguments: Any) -> Any:

@@ -3,7 +3,8 @@
 import re
 from typing import Literal
 
-from clusterwise.report.charts.vega import VERSION, Units, VegaSpec, as_json, document, heading
+from clusterwise.report.charts import engine
+from clusterwise.report.charts.vega import Units, VegaSpec, as_json, document, heading
 from clusterwise.report.outline import Chart
 
 ChartFormat = Literal["json", "svg", "png"]
@@ -20,16 +21,12 @@ _PRIVATE_USE = 0xE000
 
 def svg(spec: VegaSpec) -> str:
     """Without the digits and hooks that only an interactive view needs, which are half of its size."""
-    import vl_convert
-
     # A character that XML forbids makes vl-convert abort the whole process.
     text = _JSON_ESCAPE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], as_json(spec))
     # It also fails where Vega cuts a label through an emoji, so each has a one-unit stand-in meanwhile.
     wide = sorted(set(_WIDE.findall(text)))
     stand_ins = {ord(letter): _PRIVATE_USE + place for place, letter in enumerate(wide)}
-    drawn = vl_convert.vegalite_to_svg(
-        text.translate(stand_ins) if wide else text, VERSION, allowed_base_urls=[]
-    )
+    drawn = engine.to_svg(text.translate(stand_ins) if wide else text)
     drawn = _TAG.sub(lambda tag: _SPARE_DIGITS.sub(r"\1", tag[0]), _UNSEEN.sub("", drawn))
     return drawn.translate({stand_in: letter for letter, stand_in in stand_ins.items()}) if wide else drawn
 

@@ -15,6 +15,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from clusterwise.report.charts.engine import VERSION
 from clusterwise.report.colours import FAINT, GREY, INK, MUTED, Palette
 from clusterwise.report.labels import fitted, text_width, wrapped
 from clusterwise.types import Array
@@ -22,7 +23,6 @@ from clusterwise.types import Array
 VegaSpec = dict[str, Any]
 Units = Literal["standardized", "original"]
 
-VERSION = "6.4"
 WIDTH = 660
 """Of a plot that has a chart to itself, without its axes."""
 MAX_PANELS = 12

@@ -1,7 +1,7 @@
 """Centralities in a network of transition probabilities, where an edge's length is 1 / its probability."""
 
 import numpy as np
-from scipy.sparse.csgraph import floyd_warshall
+import scipy
 
 from clusterwise.types import Array
 
@@ -27,13 +27,13 @@ def centralities(
 
 def _closeness(lengths: Array) -> Array:
     """1 / the total distance to the states within reach, along edges in either direction."""
-    totals = np.nan_to_num(floyd_warshall(lengths, directed=False), posinf=0).sum(axis=1)
+    totals = np.nan_to_num(scipy.sparse.csgraph.floyd_warshall(lengths, directed=False), posinf=0).sum(axis=1)
     return 1 / np.where(totals > 0, totals, np.nan)
 
 
 def _betweenness(lengths: Array) -> Array:
     """Brandes's two sweeps, from every source at once."""
-    shortest, sources = floyd_warshall(lengths), np.arange(len(lengths))
+    shortest, sources = scipy.sparse.csgraph.floyd_warshall(lengths), np.arange(len(lengths))
     nearest_first = shortest.argsort(axis=1, kind="stable").T[1:]
 
     def leads_to(nodes: Array) -> Array:

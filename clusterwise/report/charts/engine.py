@@ -1,0 +1,64 @@
+"""Vega's JavaScript engine. It takes longer to start than to draw a report, and holds the GIL meanwhile."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from queue import SimpleQueue
+
+VERSION = "6.4"
+_SOME_CHART = '{"mark": "bar", "data": {"values": [{"a": 1}]}, "encoding": {"color": {"field": "a"}}}'
+
+_N_APART = 2
+
+_apart: list["SimpleQueue[subprocess.Popen[bytes]]"] = []
+"""While there are processes that draw: the queue of those that are free."""
+
+
+def to_svg(spec: str) -> str:
+    if not _apart:
+        import vl_convert
+
+        return vl_convert.vegalite_to_svg(spec, VERSION, allowed_base_urls=[])
+    process = _apart[-1].get()
+    assert process.stdin and process.stdout
+    try:
+        process.stdin.write(pickle.dumps(spec))
+        process.stdin.flush()
+        return pickle.load(process.stdout)
+    finally:
+        _apart[-1].put(process)
+
+
+def start() -> None:
+    to_svg(_SOME_CHART)
+
+
+@contextmanager
+def started_apart() -> Iterator[None]:
+    """Charts are drawn by other processes, which get ready while this one analyses."""
+    with ExitStack() as stack:
+        _apart.append(SimpleQueue())
+        stack.callback(_apart.pop)
+        for _ in range(_N_APART):
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                process_group=0,
+            )
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            _apart[-1].put(process)
+        yield
+
+
+if __name__ == "__main__":
+    os.nice(10)  # the analysis comes first
+    start()
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            sys.stdout.buffer.write(pickle.dumps(to_svg(pickle.load(sys.stdin.buffer))))
+            sys.stdout.buffer.flush()
