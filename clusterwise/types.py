@@ -1,5 +1,6 @@
 """Base classes and array types that the whole core shares."""
 
+import math
 import operator
 from collections.abc import Iterable
 from functools import reduce
@@ -16,7 +17,7 @@ Stage = Literal["states", "trajectories"]
 
 
 def _finite_or_none(value: Any) -> Any:
-    return None if isinstance(value, float | np.floating) and not np.isfinite(value) else value
+    return None if isinstance(value, (float, np.floating)) and not math.isfinite(value) else value
 
 
 # JSON holds no NaN: an undefined figure is null.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from clusterwise.core.methods.base import Method
@@ -39,6 +40,11 @@ class FinishedStates:
         return cls(
             prepared, method, model.rule, labels, None if posteriors is None else posteriors[prepared.used]
         )
+
+    @property
+    def persons(self) -> Array:
+        """(n,) each prepared row's."""
+        return np.arange(len(self.labels)) if self.prepared.persons is None else self.prepared.persons
 
 
 @dataclass(frozen=True)

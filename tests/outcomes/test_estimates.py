@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -8,7 +9,9 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.data import frame
 from benchmarks.outcome_designs import TRUE_MEANS, VARIABLES, outcome_data
-from clusterwise.analyses.outcomes.membership import Membership
+from clusterwise.analyses.outcomes.classification import Classification
+from clusterwise.analyses.outcomes.means import cell_means
+from clusterwise.analyses.outcomes.measures import Measure
 from clusterwise.analyses.outcomes.significance import benjamini_hochberg, holm
 from clusterwise.analyses.simulation.design import Design
 from clusterwise.errors import InputError
@@ -184,10 +187,26 @@ def test_repeating_each_persons_row_adds_no_precision_and_no_skill():
     assert often["unrelated"].worth_it.variables_r2 < 0.02
 
 
+@pytest.mark.parametrize("categories", [None, list("abc")])
+def test_sums_by_cell_give_what_the_sandwich_over_the_rows_gives(categories):
+    labels, values, weights = (
+        rng().integers(3, size=200),
+        rng(1).integers(3, size=200) * 1.0,
+        rng(2).random(200),
+    )
+    values[::7] = np.nan
+    known = Classification(3, labels, weights / weights.mean(), np.arange(200))
+    certain = replace(known, posteriors=known.assigned)
+    by_cell, by_row = (
+        cell_means([Measure("y", values, categories)], None, each) for each in (known, certain)
+    )
+    assert by_cell.covariance == pytest.approx(by_row.covariance)
+
+
 def test_the_sandwich_sums_each_person_across_chunks():
     persons, influence = np.sort(rng().integers(7, size=10_000)), rng(1).standard_normal((10_000, 2))
     totals = np.array([influence[persons == person].sum(axis=0) for person in range(7)])
-    membership = Membership(7, persons, np.ones(10_000), persons)
+    membership = Classification(7, persons, np.ones(10_000), persons)
     assert membership.covariance(influence.__getitem__) == pytest.approx(totals.T @ totals)
 
 

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 from benchmarks.outcome_designs import VARIABLES, outcome_data
@@ -81,6 +82,17 @@ def test_the_figures_are_weighted_and_the_bases_are_not(rows, source, profile):
     kish = [group["mass"].sum() ** 2 / (group["mass"] ** 2).sum() for group in groups]
     assert line(profile, "y", "effective_base") == pytest.approx(kish)
     assert len(profile.result.outcomes["town"].categories) == 20
+
+
+def test_a_column_gets_the_same_figures_alone_as_among_others_of_its_kind(rows):
+    gaps = pl.when(pl.col("x1") > 0)
+    rows = rows.with_columns(far=gaps.then(pl.col("y") + 1e9), liking=gaps.then(pl.col("trust").reverse()))
+    source = segmented(rows, weight="mass")
+    together = source.follow({}).tables
+    for name in ("far", "unrelated", "liking"):
+        alone = source.follow({"outcomes": [name]}).tables
+        for table in ("outcomes", "contrasts"):
+            assert_frame_equal(together[table].filter(outcome=name), alone[table])
 
 
 def test_a_profile_describes_those_assigned_unless_asked_to_correct(rows):

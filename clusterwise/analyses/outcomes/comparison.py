@@ -1,69 +1,114 @@
-"""One outcome, compared between the clusters."""
+"""Outcomes, compared between the clusters. Those of one kind are worked out together."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from clusterwise.analyses.outcomes.differences import interaction_test, overall_test, pairwise_tests
-from clusterwise.analyses.outcomes.means import Cells, cell_means
+import numpy as np
+
+from clusterwise.analyses.outcomes.classification import Classification
+from clusterwise.analyses.outcomes.differences import interaction_p, overall_tests, pairwise_tests
+from clusterwise.analyses.outcomes.means import CellMeans, cell_means
 from clusterwise.analyses.outcomes.measures import Measure
-from clusterwise.analyses.outcomes.membership import Membership
-from clusterwise.analyses.outcomes.significance import Significance
+from clusterwise.analyses.outcomes.significance import holm
+from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.threads import spans
 from clusterwise.types import Array
 
-
-@dataclass(frozen=True)
-class Line:
-    """A mean or a share in each cluster: one line of the profile table."""
-
-    statistic: str
-    category: str | None
-    total: float
-    estimates: Array
-    differences: Array
-    """This and the rest are for each pair of clusters."""
-    errors: Array
-    p: Array
+CONTRASTS = ("difference", "se", "p", "p_adjusted")
+_COVARIANCES_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True)
-class Comparison:
-    cells: Cells
-    test: Significance
-    lines: list[Line]
-    grouped: Cells | None
-    interaction: Significance | None
+class Breakdown:
+    figures: Array
+    """(FIGURES, groups, clusters, answers)"""
+    counts: Array
+    """(groups, clusters)"""
 
-    @classmethod
-    def of(cls, outcome: Measure, by: Measure | None, members: Membership) -> "Comparison":
-        cells = cell_means(outcome, None, members)
+
+@dataclass(frozen=True)
+class ComparedOutcome:
+    measure: Measure
+    overall: Breakdown
+    grouped: Breakdown | None
+    statistic: float
+    df: int
+    p: float
+    interaction_p: float
+    effect: float
+    """Between the clusters as assigned: η² for a number, and Cramér's V² for categories."""
+    sd: float
+    lines: list[tuple[str, str | None]]
+    """The statistic and the category of each mean or share in the profile table."""
+    line_figures: Array
+    """(lines, 1 + clusters) everyone's, and then each cluster's."""
+    bases: Array
+    """(2, 1 + clusters) the rows, and the people that they are worth."""
+    contrasts: Array
+    """(CONTRASTS, lines, pairs)"""
+
+
+def compare_outcomes(
+    outcomes: list[Measure], by: Measure | None, members: Classification, progress: Progress
+) -> list[ComparedOutcome]:
+    kinds, found = defaultdict(list), dict[str, ComparedOutcome]()
+    for outcome in outcomes:
+        kinds[outcome.kind].append(outcome)
+    for alike in kinds.values():
+        n_estimates = members.k * alike[0].width * (by.width if by else 1)
+        for part in spans(len(alike), max(_COVARIANCES_AT_ONCE // n_estimates**2, 1)):
+            found |= {each.measure.name: each for each in _compare_alike(alike[part], by, members)}
+            progress(len(found) / len(outcomes))
+    return [found[outcome.name] for outcome in outcomes]
+
+
+def _compare_alike(
+    outcomes: list[Measure], by: Measure | None, members: Classification
+) -> Iterator[ComparedOutcome]:
+    cells = cell_means(outcomes, None, members)
+    tops = [outcome.top_two() for outcome in outcomes if outcome.levels]
+    parts = [cells, cell_means(tops, None, members)] if tops else [cells]
+    figures = np.hstack(
+        [own.in_units(np.dstack([own.total[..., None], own.estimates[:, 0].mT])) for own in parts]
+    )
+    contrasts = np.concatenate([np.stack(pairwise_tests(own), axis=1) for own in parts], axis=2)
+    p = (
+        contrasts[:, 2, :1] if outcomes[0].width == 2 else contrasts[:, 2]
+    )  # a second category repeats the first
+    adjusted = np.broadcast_to(holm(p.reshape(len(p), -1)).reshape(p.shape), contrasts[:, 2].shape)
+    contrasts = np.hstack([contrasts, adjusted[:, None]])
+    totals = np.column_stack([cells.counts.sum(axis=(1, 2)), cells.all_people])
+    bases = np.dstack([totals, np.hstack([cells.counts, cells.people])])
+    sds = cells.in_units(np.sqrt(cells.total_variance[:, 0]), is_difference=True)
+    grouped = cell_means(outcomes, by, members) if by else None
+    scalars = (part.tolist() for part in (*overall_tests(cells, members), _effects(cells), sds))
+    for i, (outcome, statistic, df, overall_p, effect, sd) in enumerate(zip(outcomes, *scalars, strict=True)):
         is_tick = outcome.is_two_valued and outcome.ends == (0, 1)
-        statistic = "share" if outcome.categories or is_tick else "mean"
-        lines = _lines(cells, statistic, outcome.answers)
-        if top := outcome.top_two():
-            lines += _lines(cell_means(top[1], None, members), "top_two", [top[0]])
-        grouped = cell_means(outcome, by, members) if by else None
-        interaction = interaction_test(grouped) if grouped else None
-        return cls(cells, overall_test(cells, members), lines, grouped, interaction)
-
-    @property
-    def name(self) -> str:
-        return self.cells.outcome.name
-
-    @property
-    def effect(self) -> float:
-        """Between the clusters as assigned: η² for a number, and Cramér's V² for categories."""
-        cells = self.cells
-        filled = cells.sizes[0] > 0
-        between = cells.sizes[0, filled] / cells.sizes.sum() @ (cells.naive[0, filled] - cells.total) ** 2
-        if cells.outcome.categories:
-            seen = cells.total > 0
-            return float(
-                (between[seen] / cells.total[seen]).sum() / max(min(filled.sum(), seen.sum()) - 1, 1)
-            )
-        return float(between[0] / cells.total_variance[0])
+        lines = [("share" if outcome.categories or is_tick else "mean", each) for each in outcome.answers]
+        yield ComparedOutcome(
+            measure=outcome,
+            overall=Breakdown(cells.figures[i], cells.counts[i]),
+            grouped=Breakdown(grouped.figures[i], grouped.counts[i]) if grouped else None,
+            statistic=statistic,
+            df=df,
+            p=overall_p,
+            interaction_p=interaction_p(grouped, i) if grouped else np.nan,
+            effect=effect,
+            sd=sd,
+            lines=[*lines, ("top_two", tops[i].name)] if tops else lines,
+            line_figures=figures[i],
+            bases=bases[i],
+            contrasts=contrasts[i],
+        )
 
 
-def _lines(cells: Cells, statistic: str, categories: list[str | None]) -> list[Line]:
-    pairs = pairwise_tests(cells)
-    totals, estimates = cells.outcome.in_units(cells.total), cells.outcome.in_units(cells.estimates[0].T)
-    parts = zip(categories, totals.tolist(), estimates, pairs.differences, pairs.errors, pairs.p, strict=True)
-    return [Line(statistic, *part) for part in parts]
+def _effects(cells: CellMeans) -> Array:
+    sizes = cells.sums.weights()
+    gaps = cells.sums.means - cells.total[:, None]
+    between = np.vecmat(sizes / sizes.sum(axis=1, keepdims=True), gaps**2)
+    if not cells.outcomes[0].categories:
+        return between[:, 0] / cells.total_variance[:, 0]
+    seen = cells.total > 0
+    room = np.minimum((sizes > 0).sum(axis=1), seen.sum(axis=1)) - 1
+    return (between / np.where(seen, cells.total, 1)).sum(axis=1) / room.clip(1)

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri, softmax
+from scipy.special import ndtri
 
+from clusterwise.analyses.outcomes.classification import Classification
 from clusterwise.analyses.outcomes.measures import Measure
-from clusterwise.analyses.outcomes.membership import Membership
 from clusterwise.analyses.outcomes.result import MembershipRegression, Term
-from clusterwise.analyses.outcomes.significance import association
+from clusterwise.analyses.outcomes.significance import Association, rank, whitening
+from clusterwise.analyses.ridge_logit import RidgeLogit
 from clusterwise.core.evidence.wording import ALPHA, p_text
 from clusterwise.core.fitting.clustering import label_series
 from clusterwise.errors import InputError
@@ -28,10 +29,10 @@ _UNBOUNDED_ERROR = 10.0
 class Predictors:
     rows: Array
     """The members who have every covariate."""
-    matrix: Array
-    """(len(rows), terms): an intercept, z-scores, and indicators of all categories but the first."""
+    design: Array
+    """(terms, len(rows)): an intercept, z-scores, and indicators of all categories but the first."""
     to_units: Array
-    """(terms, terms) takes coefficients of the matrix to those of the covariates as they were given."""
+    """(terms, terms) takes coefficients of the design to those of the covariates as they were given."""
     terms: list[tuple[str, str | None, str | None]]
     """Covariate, category and reference category."""
 
@@ -51,66 +52,27 @@ class Predictors:
                 units.append(1.0 if categories else values.std())
                 columns.append(values == place if categories else (values - centres[-1]) / units[-1])
                 terms.append((measure.name, category, categories[0] if categories else None))
-        matrix = np.column_stack(columns)
+        design = np.array(columns)
         if len(rows) < 2 * len(columns) * (k - 1):
             raise InputError(
                 f"Only {len(rows)} members have every covariate, too few for so many.", "covariates"
             )
-        if np.linalg.eigvalsh(matrix.T @ matrix)[0] < 1e-8 * len(rows):
+        if np.linalg.eigvalsh(design @ design.T)[0] < 1e-8 * len(rows):
             raise InputError("One of the covariates follows from the others. Leave it out.", "covariates")
         to_units = np.diag(1 / np.array(units))
         to_units[0] -= np.divide(centres, units)
-        return cls(rows, matrix, to_units, terms)
+        return cls(rows, design, to_units, terms)
 
 
-@dataclass(frozen=True)
-class _Regression:
-    """Coefficients are (k − 1) × terms, flattened, against the first column of `likelihoods`."""
-
-    matrix: Array
-    likelihoods: Array
-    weights: Array
-
-    def chances(self, coefficients: Array) -> tuple[Array, Array, Array]:
-        """Each class's chance before and after seeing the member's answers; and the answers' chance."""
-        logits = self.matrix @ coefficients.reshape(-1, self.matrix.shape[1]).T
-        before = softmax(np.column_stack([np.zeros(len(logits)), logits]), axis=1)
-        joint = before * self.likelihoods
-        chance = np.maximum(joint.sum(axis=1), 1e-300)
-        return before, joint / chance[:, None], chance
-
-    def loss(self, coefficients: Array) -> tuple[float, Array]:
-        before, after, chance = self.chances(coefficients)
-        gradient = (((before - after).T[1:] * self.weights) @ self.matrix).ravel()
-        loss = _RIDGE * coefficients @ coefficients / 2 - self.weights @ np.log(chance)
-        return loss, gradient + _RIDGE * coefficients
-
-    def curvature(self, coefficients: Array) -> Array:
-        before, after, _ = self.chances(coefficients)
-
-        def block(a: int, b: int) -> Array:
-            weights = before[:, a] * ((a == b) - before[:, b]) - after[:, a] * ((a == b) - after[:, b])
-            return (self.matrix.T * (weights * self.weights)) @ self.matrix
-
-        later = range(1, before.shape[1])
-        return np.block([[block(a, b) for b in later] for a in later]) + _RIDGE * np.eye(len(coefficients))
-
-    def fit(self, start: Array) -> Array:
-        from scipy.optimize import minimize
-
-        options = {"gtol": 1e-8 * len(self.matrix)}
-        return minimize(self.loss, start, (), "trust-exact", True, self.curvature, options=options).x
-
-
-def regress(predictors: Predictors, everyone: Membership, reference: int) -> MembershipRegression:
+def regress(predictors: Predictors, everyone: Classification, reference: int) -> MembershipRegression:
     """`reference` is a cluster's number, from 0."""
     rows, k, members = predictors.rows, everyone.k, everyone.of_rows(predictors.rows)
     order = np.append(reference, np.delete(np.arange(k), reference))
     weights = members.weights / members.weights.mean()
-    model = _Regression(predictors.matrix, members.assigned[:, order], weights)
+    model = RidgeLogit(predictors.design, members.assigned.T[order], weights, _RIDGE)
     naive = coefficients = model.fit(np.zeros((k - 1) * len(predictors.terms)))
     if everyone.is_corrected:
-        model = replace(model, likelihoods=everyone.likelihoods[rows][:, order])
+        model = replace(model, likelihoods=everyone.likelihoods[rows].T[order])
         coefficients = model.fit(naive)
     bread = np.linalg.pinv(model.curvature(coefficients), hermitian=True)
     meat = _score_covariance(model, coefficients, members)
@@ -161,43 +123,66 @@ def regress(predictors: Predictors, everyone: Membership, reference: int) -> Mem
     )
 
 
-def _score_covariance(model: _Regression, coefficients: Array, members: Membership) -> Array:
+def _score_covariance(model: RidgeLogit, coefficients: Array, members: Classification) -> Array:
     before, after, _ = model.chances(coefficients)
-    residuals, n_people = (after - before)[:, 1:] * model.weights[:, None], len(members.starts)
+    residuals, n_people = ((after - before)[1:] * model.weights).T, len(members.starts)
     products = members.covariance(
-        lambda rows: (residuals[rows, :, None] * model.matrix[rows, None]).reshape(-1, len(coefficients))
+        lambda rows: (residuals[rows, :, None] * model.design.T[rows, None]).reshape(-1, len(coefficients))
     )
-    return products * n_people / max(n_people - model.matrix.shape[1], 1)
+    return products * n_people / max(n_people - len(model.design), 1)
 
 
 def _first_step_covariance(
-    model: _Regression, coefficients: Array, rows: Array, order: Array, everyone: Membership
+    model: RidgeLogit, coefficients: Array, rows: Array, order: Array, everyone: Classification
 ) -> Array | float:
     """Of the score, as the classes move within their own sampling error."""
     if (step := everyone.first_step) is None:
         return 0.0
     _, own, theirs = np.intersect1d(rows, step.rows, return_indices=True)
-    weights = model.weights[own] * len(rows) / max(len(own), 1)
+    some = replace(
+        model, design=model.design[:, own], weights=model.weights[own] * len(rows) / max(len(own), 1)
+    )
 
     def score(posteriors: Array, priors: Array) -> Array:
-        likelihoods = (posteriors / priors)[theirs][:, order]
-        return _Regression(model.matrix[own], likelihoods, weights).loss(coefficients)[1]
+        return replace(some, likelihoods=(posteriors / priors)[theirs].T[order]).loss(coefficients)[1]
 
     moves = step.deviations(score)
     return moves.T @ moves
 
 
-def _score_test(model: _Regression, coefficients: Array, tested: Array, members: Membership) -> float | None:
+def _score_test(
+    model: RidgeLogit, coefficients: Array, tested: Array, members: Classification
+) -> float | None:
     """Unlike Wald's test, it holds for a rare category, and keeps its power where one rules a cluster out."""
-    without = replace(model, matrix=model.matrix[:, ~tested])
+    without = replace(model, design=model.design[~tested])
     start = coefficients.reshape(-1, len(tested))[:, ~tested].ravel()
     before, after, _ = without.chances(without.fit(start.clip(-3, 3)))
-    uncertainty = np.sqrt((before * (1 - before)).sum(axis=1))
-    root = (np.sqrt(model.weights) * uncertainty)[:, None]
-    explained = np.linalg.lstsq(without.matrix * root, model.matrix[:, tested] * root, rcond=None)[0]
-    residuals = (after - before)[:, 1:] * model.weights[:, None]
-    own = model.matrix[:, tested] - without.matrix @ explained
-    return association(residuals, own, model.weights * uncertainty, members).p
+    sizes = model.weights * (uncertainty := np.sqrt((before * (1 - before)).sum(axis=0)))
+    weighted = without.design * (sizes * uncertainty)
+    explained = np.linalg.lstsq(weighted @ without.design.T, weighted @ model.design[tested].T)[0]
+    residuals, own = (after - before)[1:] * model.weights, model.design[tested] - explained.T @ without.design
+    to_left, to_right = (
+        whitening(residuals @ residuals.T),
+        whitening((own * sizes**2) @ own.T / (sizes @ sizes)),
+    )
+    left, right = residuals.T @ to_left, own.T @ to_right
+    own_left, own_right = np.vecdot(left, left), np.vecdot(right, right)
+    p = (
+        Association(
+            n=np.array(len(sizes)),
+            n_people=np.array(len(members.starts)),
+            left_rank=rank(to_left),
+            right_rank=rank(to_right),
+            score=((left.T @ right) ** 2).sum(),
+            alone=own_left @ own_right,
+            by_person=members.scores_by_person(left, right),
+            left_fourth=own_left @ own_left,
+            right_fourth=np.average(own_right**2, weights=sizes**2),
+        )
+        .test()
+        .p
+    )
+    return None if np.isnan(p) else float(p)
 
 
 def _odds(logits: Array) -> Array:

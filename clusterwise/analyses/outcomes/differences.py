@@ -5,74 +5,109 @@ too small, so a test on each cluster's own spread finds differences in noise. A 
 does so where the small cluster is truly the more varied. A finding must therefore pass both.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
 
-from clusterwise.analyses.outcomes.means import Cells
-from clusterwise.analyses.outcomes.membership import Membership
-from clusterwise.analyses.outcomes.significance import Significance, association, wald, weaker
+from clusterwise.analyses.outcomes.classification import Classification
+from clusterwise.analyses.outcomes.means import CellMeans
+from clusterwise.analyses.outcomes.significance import (
+    Association,
+    Significance,
+    rank,
+    wald,
+    weaker,
+    whitening,
+)
 from clusterwise.types import Array
 
 _POOLED_SHARE = 1e-6  # gives a cell in which all answers are equal a variance to divide by
 
 
-def overall_test(cells: Cells, everyone: Membership) -> Significance:
+def overall_tests(cells: CellMeans, members: Classification) -> Significance:
     """If the true classes are alike then so are the assigned ones, so the pooled test needs no correction."""
-    outcome, usable = cells.outcome, cells.usable[0]
-    if usable.sum() < 2:
-        return Significance()
-    rows = np.flatnonzero(~np.isnan(outcome.values) & usable[everyone.labels])
-    members = everyone.naive if len(rows) == len(everyone.labels) else everyone.of_rows(rows)
-    weights = members.weights
-
-    def centred(columns: Array) -> Array:
-        return columns - weights @ columns / weights.sum()
-
-    residuals = centred(members.assigned[:, usable]) * weights[:, None]
-    pooled = association(residuals, centred(outcome.matrix(rows)), weights, members)
-    if outcome.is_share:
+    usable = cells.usable[:, 0]
+    pooled = _association(cells, members).test().where(usable.sum(axis=1) > 1)
+    if cells.is_share:
         return pooled
-    contrasts = np.diff(np.eye(everyone.k)[usable], axis=0)
     own = cells.sampling + _POOLED_SHARE * cells.design * cells.within
-    if not own.diagonal()[usable].all():  # the clusters account for every difference
-        return pooled
-    precisions, m = 1 / own.diagonal()[usable], usable.sum()
-    unevenness = ((1 - precisions / precisions.sum()) ** 2 / (cells.people[0, usable] - 1)).sum()
-    shrinkage = 1 + 2 * (m - 2) * unevenness / (m * m - 1)  # this and the df are Welch's (1951)
+    variances, m = np.where(usable, own.diagonal(0, 1, 2), np.inf), usable.sum(axis=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        parts = 1 / variances / (1 / variances).sum(axis=1, keepdims=True)
+        unevenness = ((1 - parts) ** 2 / (cells.people[:, 0] - 1)).sum(axis=1, where=usable)
+        shrinkage = 1 + 2 * (m - 2) * unevenness / (m * m - 1)  # this and the df are Welch's (1951)
+        residual_df = (m * m - 1) / (3 * unevenness)
+    contrasts = _steps(usable)
     welch = wald(
-        contrasts @ np.nan_to_num(cells.unbounded).ravel(),
-        shrinkage * contrasts @ own @ contrasts.T,
-        (m * m - 1) / (3 * unevenness),
+        np.matvec(contrasts, np.nan_to_num(cells.unbounded[:, 0, :, 0])),
+        np.nan_to_num(shrinkage)[:, None, None] * contrasts @ own @ contrasts.mT,
+        residual_df,
     )
-    return weaker(pooled, welch)
+    # Where a variance is 0, the clusters account for every difference.
+    return weaker(pooled, welch).where(variances.min(axis=1) > 0, pooled)
 
 
-def interaction_test(cells: Cells) -> Significance:
-    """Clusters, and then groups, with too few people for an estimate take no part."""
-    usable = cells.usable
+def _steps(usable: Array) -> Array:
+    """(..., k − 1, k) contrasts of each usable entry with the one before it; 0 for any other."""
+    each = np.eye(usable.shape[-1])
+    before = np.maximum.accumulate(np.where(usable, np.arange(len(each)), -1), axis=-1)[..., :-1]
+    return (each[1:] - each[before]) * (usable[..., 1:] & (before >= 0))[..., None]
+
+
+def _association(cells: CellMeans, members: Classification) -> Association:
+    """Of the usable clusters' indicators with the answers."""
+    usable = cells.usable[:, 0]
+    sums = cells.sums.only(usable)
+    weights, squares, centre = sums.weights(), sums.weights(2), sums.overall_mean
+    total, all_squares = (np.maximum(own.sum(axis=1), 1e-300) for own in (weights, squares))
+    # A member's l is their weight times their cluster's row of `left`.
+    indicators = (np.eye(members.k) - (weights / total[:, None])[:, None]) * usable[:, None]
+    to_left = whitening((indicators.mT * squares[:, None]) @ indicators)
+    to_right = whitening(sums.products(centre, 2).sum(axis=1) / all_squares[:, None, None])
+    left = indicators @ to_left
+    lengths, n = (left**2).sum(axis=2), sums.counts.sum(axis=1)
+    alone = np.vecdot(lengths, sums.powers(centre, to_right, 2, 2))
+    n_people, by_person = n.copy(), alone.copy()
+    for i, outcome in enumerate(cells.outcomes if members.has_repeats else []):
+        rows = np.flatnonzero(~np.isnan(outcome.values) & usable[i, members.labels])
+        some = members.of_rows(rows)
+        right = (outcome.matrix(rows) - centre[i]) @ to_right[i]
+        n_people[i] = len(some.starts)
+        by_person[i] = some.scores_by_person(left[i, some.labels] * some.weights[:, None], right)
+    return Association(
+        n=n,
+        n_people=n_people,
+        left_rank=rank(to_left),
+        right_rank=rank(to_right),
+        score=((left.mT @ (weights[..., None] * (sums.means - centre)) @ to_right) ** 2).sum(axis=(1, 2)),
+        alone=alone,
+        by_person=by_person,
+        left_fourth=np.vecdot(lengths**2, sums.weights(4)),
+        right_fourth=sums.powers(centre, to_right, 4, 2).sum(axis=1) / all_squares,
+    )
+
+
+def interaction_p(cells: CellMeans, i: int) -> float:
+    """Of outcome i. Clusters, and then groups, with too few people for an estimate take no part."""
+    usable = cells.usable[i]
     clusters = usable.sum(axis=0) > 1
     groups = usable[:, clusters].all(axis=1)
     if clusters.sum() < 2 or groups.sum() < 2:
-        return Significance()
-    between_groups = np.diff(np.eye(usable.shape[0])[groups], axis=0)
-    between_clusters = np.diff(np.eye(usable.shape[1])[clusters], axis=0)
-    contrasts = np.kron(np.kron(between_groups, between_clusters), np.eye(cells.outcome.width))
-    estimates, people = contrasts @ np.nan_to_num(cells.unbounded).ravel(), cells.people[groups][:, clusters]
-    pooled = np.kron(cells.design, cells.within)
-    own = cells.sampling + cells.first_step + _POOLED_SHARE * pooled
+        return np.nan
+    between_groups, between_clusters = (np.diff(np.eye(len(own))[own], axis=0) for own in (groups, clusters))
+    contrasts = np.kron(np.kron(between_groups, between_clusters), np.eye(cells.outcomes[i].width))
+    estimates = contrasts @ np.nan_to_num(cells.unbounded[i]).ravel()
+    people, pooled = cells.people[i, groups][:, clusters], np.kron(cells.design[i], cells.within[i])
+    own = cells.covariance[i] + _POOLED_SHARE * pooled
     # Satterthwaite's degrees of freedom, for a sum of the cells' variances.
     own_df = (1 / people).sum() ** 2 / (1 / (people**2 * (people - 1))).sum()
-    return weaker(
-        wald(estimates, contrasts @ own @ contrasts.T, own_df),
-        wald(estimates, contrasts @ pooled @ contrasts.T, (people - 1).sum()),
-    )
+    both = wald(estimates, contrasts @ [own, pooled] @ contrasts.T, np.array([own_df, (people - 1).sum()]))
+    return float(both.p.max())
 
 
-@dataclass(frozen=True)
-class Pairs:
-    """Arrays are (answers, pairs), with the pairs as `np.triu_indices` gives them."""
+class Pairs(NamedTuple):
+    """Arrays are (outcomes, answers, pairs), with the pairs as `np.triu_indices` gives them."""
 
     differences: Array
     """The first cluster less the second."""
@@ -80,36 +115,36 @@ class Pairs:
     p: Array
 
 
-def pairwise_tests(cells: Cells) -> Pairs:
-    _, k, width = cells.naive.shape
+def pairwise_tests(cells: CellMeans) -> Pairs:
+    m, _, k, width = cells.naive.shape
     a, b = np.triu_indices(k, 1)
-    estimates, people = cells.estimates[0].T, np.where(cells.usable[0], cells.people[0], np.nan)
+    estimates, people = cells.estimates[:, 0].mT, np.where(cells.usable, cells.people, np.nan)
 
     def of_difference(covariance: Array) -> Array:
         return (covariance[..., a, a] + covariance[..., b, b] - 2 * covariance[..., a, b]).clip(0)
 
-    def pooled(figures: Array, sizes: Array) -> Array:
-        return (figures[:, a] * sizes[a] + figures[:, b] * sizes[b]) / (sizes[a] + sizes[b])
+    def both(figures: Array) -> Array:
+        return figures[..., a] + figures[..., b]
 
-    covariance = np.einsum("ajbj->jab", (cells.sampling + cells.first_step).reshape(k, width, k, width))
-    own, design, df = of_difference(covariance), of_difference(cells.design), people[a] + people[b] - 2
-    differences, each = estimates[:, a] - estimates[:, b], cells.design.diagonal()
+    covariance = np.einsum("majbj->mjab", cells.covariance.reshape(m, k, width, k, width))
+    own, design, df = of_difference(covariance), of_difference(cells.design[:, None]), both(people) - 2
+    differences, each = estimates[..., a] - estimates[..., b], cells.design.diagonal(0, 1, 2)[:, None]
 
     def p_value(variance: Array, df: Array) -> Array:
         return 2 * stdtr(df, -np.abs(differences) / np.sqrt(variance))
 
     with np.errstate(invalid="ignore", divide="ignore"):
-        if cells.outcome.is_share:
-            shares, binomial = pooled(estimates, 1 / each), estimates * (1 - estimates) * each
-            beyond = own - (binomial[:, a] + binomial[:, b]) * design / (each[a] + each[b])
-            equal = design * shares * (1 - shares) + beyond.clip(0)
+        if cells.is_share:
+            shares, binomial = both(estimates / each) / both(1 / each), estimates * (1 - estimates) * each
+            equal = design * shares * (1 - shares) + (own - both(binomial) * design / both(each)).clip(0)
             # A count's variance rises with it. Half way between the two is what the arcsine scale gives.
             p = p_value(np.maximum(equal, (np.sqrt(equal) + np.sqrt(own)) ** 2 / 4), df)
         else:
-            parts = np.einsum("jaa->ja", covariance)
-            spreads = parts**2 / (people - 1)
-            own_df = (parts[:, a] + parts[:, b]) ** 2 / (spreads[:, a] + spreads[:, b])
-            equal = design * pooled(cells.variances[0].T, people - 1)
+            parts = covariance.diagonal(0, 2, 3)
+            own_df = both(parts) ** 2 / both(parts**2 / (people - 1))
+            equal = design * both(cells.variances[:, 0].mT * (people - 1)) / df
             p = np.fmax(p_value(own, own_df), p_value(equal, df))
-    unit = cells.outcome.unit
-    return Pairs(differences * unit, np.where(np.isnan(df), np.nan, np.sqrt(own)) * unit, p)
+    errors = np.where(np.isnan(df), np.nan, np.sqrt(own))
+    return Pairs(
+        cells.in_units(differences, is_difference=True), cells.in_units(errors, is_difference=True), p
+    )

@@ -60,7 +60,8 @@ def _discrepancy(
         return Discrepancy(summary=f"Too few people have {name} to compare their sequences.", n=n)
     weights = weights / weights.mean()
     basis = basis - weights @ basis / n
-    scores = basis @ whitening((basis.T * weights) @ basis) * weights[:, None]
+    whitener = whitening((basis.T * weights) @ basis)
+    scores = basis @ whitener[:, whitener.any(axis=0)] * weights[:, None]
     df, to_items = scores.shape[1], csr_array((np.ones(n), (item, np.arange(n))), (len(matrix), n))
 
     def halved_forms(columns: Array) -> Array:

@@ -26,7 +26,7 @@ MAX_ITEMS = 10_000
 _NUDGE = 1e-4  # in standard errors
 _SEED = 0  # not the job's, so that a standard error is a fact about the data
 
-Classification = tuple[Array, Array]
+Chances = tuple[Array, Array]
 """Some members' posteriors, and their priors: (k,) or one row for each."""
 
 
@@ -34,7 +34,7 @@ Classification = tuple[Array, Array]
 class FirstStep:
     rows: Array
     """The members that the variants classify."""
-    variants: list[Callable[[], Classification]]
+    variants: list[Callable[[], Chances]]
     """By models that differ from the fitted one as its sampling error allows."""
     scale: float
 
@@ -46,7 +46,7 @@ class FirstStep:
 
 @dataclass(frozen=True)
 class Fitted:
-    """A finished stage, with the members in the order of their Membership."""
+    """A finished stage, with the members in the order of their Classification."""
 
     problem: Problem
     rule: Rule
@@ -101,7 +101,7 @@ class Fitted:
         units, unit_of_item = np.unique(self._units[chosen], return_inverse=True)
         some, weights = model.subset(units, model.weights[units]), self.problem.space.weights[chosen]
 
-        def classify(move: Array) -> Classification:
+        def classify(move: Array) -> Chances:
             # An entry at its boundary must not cross it.
             moved = np.where(sandwich.theta > 0, np.maximum(sandwich.theta + move, 0), sandwich.theta + move)
             found = some.posteriors(k, moved)
@@ -130,12 +130,12 @@ class Fitted:
             assert probabilities is not None
             return probabilities
 
-        def classify(rule: Rule, sizes: Array) -> Classification:
+        def classify(rule: Rule, sizes: Array) -> Chances:
             found = chances(rule, space)[places]
             same = linear_sum_assignment(posteriors[rows].T @ found, maximize=True)[1]
             return found[:, same], sizes[same] / sizes.sum()
 
-        def refit(rng: np.random.Generator) -> Callable[[], Classification] | None:
+        def refit(rng: np.random.Generator) -> Callable[[], Chances] | None:
             resample = resampler.draw(rng)
             if (fit := resampler.refit(resample, rng)) is None or fit.rule is None:
                 return None

@@ -1,7 +1,10 @@
 """A column of the dataset, as numbers or categories to compare."""
 
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from heapq import nsmallest
 
 import numpy as np
 import polars as pl
@@ -26,6 +29,8 @@ class Measure:
     categories: list[str] | None = None
     levels: dict[float, str] | None = None
     """For a rating scale, each point with its wording."""
+    is_indicator: bool = False
+    """Its values are 0 and 1, even if only one of them occurs."""
 
     @property
     def answers(self) -> list[str | None]:
@@ -38,7 +43,7 @@ class Measure:
 
     @cached_property
     def ends(self) -> tuple[float, float]:
-        return np.fmin.reduce(self.values, initial=np.nan), np.fmax.reduce(self.values, initial=np.nan)
+        return (0.0, 1.0) if self.is_indicator else _ends(self.values)
 
     @property
     def varies(self) -> bool:
@@ -46,8 +51,10 @@ class Measure:
 
     @cached_property
     def is_two_valued(self) -> bool:
+        if self.categories or not self.varies:
+            return False
         low, high = self.ends
-        return not self.categories and self.varies and not ((self.values > low) & (self.values < high)).any()
+        return self.is_indicator or not np.count_nonzero((self.values > low) & (self.values < high))
 
     @property
     def is_share(self) -> bool:
@@ -57,34 +64,44 @@ class Measure:
     def unit(self) -> float:
         return self.ends[1] - self.ends[0] if self.is_two_valued else 1.0
 
-    def matrix(self, rows: Array | slice = slice(None)) -> Array:
-        """(n, width) numbers or indicators. A number with two values is an indicator of the higher."""
-        values = self.values[rows, None]
-        if self.categories:
-            return (values == np.arange(self.width)).astype(np.float64)
-        return (values - self.ends[0]) / self.unit if self.is_two_valued else values
+    @property
+    def kind(self) -> tuple[int, bool, bool]:
+        """Measures that agree in this have the same figures and tests."""
+        return self.width, self.is_share, self.levels is not None
 
-    def in_units(self, means: Array) -> Array:
-        """Means of `matrix`, in the column's own units."""
-        return self.ends[0] + means * self.unit if self.is_two_valued else means
+    @property
+    def coded(self) -> Array:
+        """The values, but for a number with two, which is an indicator of the higher."""
+        is_recoded = self.is_two_valued and self.ends != (0, 1)
+        return (self.values - self.ends[0]) / self.unit if is_recoded else self.values
+
+    def matrix(self, rows: Array | slice = slice(None)) -> Array:
+        """(n, width) `coded` numbers, or indicators of the categories."""
+        values = self.coded[rows, None]
+        return (values == np.arange(self.width)).astype(np.float64) if self.categories else values
 
     def of_rows(self, rows: Array) -> "Measure":
         """Categories that none of these rows has are dropped."""
-        values = self.values[rows]
+        values = self.values.take(rows)
         if self.categories is None:
-            return replace(self, values=values)
-        places = np.nan_to_num(values, nan=self.width).astype(np.int64)
+            return Measure(self.name, values, levels=self.levels)
+        places = np.fmin(values, self.width).astype(np.int64)
         is_used = np.bincount(places, minlength=self.width)[: self.width] > 0
+        if is_used.all():
+            return Measure(self.name, values, self.categories)
         names = [name for name, used in zip(self.categories, is_used, strict=True) if used]
-        return replace(self, values=np.append(is_used.cumsum() - 1, np.nan)[places], categories=names)
+        return Measure(self.name, np.append(is_used.cumsum() - 1, np.nan)[places], names)
 
-    def top_two(self) -> "tuple[str, Measure] | None":
-        """The wording of a scale's two highest points, and who gave one of them."""
-        if self.levels is None:
-            return None
+    def top_two(self) -> "Measure":
+        """Who gave one of a scale's two highest points. It is named by their wording."""
+        assert self.levels
         second, first = sorted(self.levels)[-2:]
         chosen = np.where(np.isnan(self.values), np.nan, self.values >= second)
-        return f"{self.levels[second]} or {self.levels[first]}", Measure(self.name, chosen)
+        return Measure(f"{self.levels[second]} or {self.levels[first]}", chosen, is_indicator=True)
+
+
+def _ends(values: Array) -> tuple[float, float]:
+    return float(np.fmin.reduce(values, initial=np.nan)), float(np.fmax.reduce(values, initial=np.nan))
 
 
 def read_measure(table: Table, name: str, field: str) -> Measure:
@@ -97,19 +114,24 @@ def read_measure(table: Table, name: str, field: str) -> Measure:
     if column.type not in ("number", "ordinal"):
         return read_categories(table, name, field)
     table.require_settled([name], field)
-    values = table.numbers(name)
-    if (np.abs(values) > MAX_VALUE).any():
+    values = column.numbers(table.cells[name])
+    low, high = _ends(values)
+    if max(-low, high) > MAX_VALUE:
         raise InputError(f"{name!r} holds an infinite value. Correct or empty that cell.", field)
-    return Measure(name, values, levels=_scale_levels(column, values))
+    return Measure(name, values, levels=_scale_levels(column, values, low, high))
 
 
-def _scale_levels(column: Column, values: Array) -> dict[float, str] | None:
+def _scale_levels(column: Column, values: Array, low: float, high: float) -> dict[float, str] | None:
     if column.type == "ordinal" and column.levels and column.codes:
         levels = dict(zip(column.codes, column.levels, strict=True))
         return levels if len(levels) in _SCALE_POINTS else None
-    low, high = np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
     # A descriptor with few values, such as the number of children, is a count and has no top.
-    if column.role != "answer" or high - low + 1 not in _SCALE_POINTS or high > 11 or (values % 1 > 0).any():
+    if (
+        column.role != "answer"
+        or high - low + 1 not in _SCALE_POINTS
+        or high > 11
+        or (values > np.floor(values)).any()
+    ):
         return None
     return {point: numeral(point) for point in np.arange(low, high + 1).tolist()}
 
@@ -117,8 +139,12 @@ def _scale_levels(column: Column, values: Array) -> dict[float, str] | None:
 def read_categories(table: Table, name: str, field: str, merge_rare: bool = False) -> Measure:
     column = table.column(name, field)
     table.require_settled([name], field)
-    texts = table.texts(name).alias("text")
-    found, others = texts.drop_nulls().unique().to_list(), []
+    places, texts = _distinct_texts(table, column)
+    counts = Counter[str]()
+    for text, count in zip(texts, np.bincount(places).tolist(), strict=False):
+        if count and text is not None:
+            counts[text] += count
+    found, others = list(counts), []
     if len(found) > MAX_CATEGORIES:
         if not merge_rare:
             raise InputError(
@@ -126,13 +152,31 @@ def read_categories(table: Table, name: str, field: str, merge_rare: bool = Fals
                 "Merge some of them.",
                 field,
             )
-        counts = texts.drop_nulls().value_counts().sort("count", "text", descending=[True, False])
-        found, others = [text for text in counts["text"][: MAX_CATEGORIES - 1] if text != OTHERS], [OTHERS]
+        commonest = nsmallest(MAX_CATEGORIES - 1, found, key=lambda text: (-counts[text], text))
+        found, others = [text for text in commonest if text != OTHERS], [OTHERS]
+    names = in_column_order(column, found)
+    codes = {text: code for code, text in enumerate(names)}
+    by_place = [np.nan if text is None else codes.get(text, len(names)) for text in texts]
+    return Measure(name, np.array([*by_place, np.nan]).take(places), names + others)
+
+
+def _distinct_texts(table: Table, column: Column) -> tuple[Array, Sequence[str | None]]:
+    """Each row's place among some texts, or the place after them for an empty cell."""
+    cells, spellings = table.cells[column.name], list(dict.fromkeys(column.levels or []))
+    known = cells.cast(pl.Enum(spellings), strict=False) if cells.dtype == pl.String else None
+    if known is not None and known.null_count() == cells.null_count():  # each is spelt as its level is
+        texts = list(map(column.text, spellings))
+    else:
+        cells = table.texts(column.name)
+        known = cells.cast(pl.Enum(texts := cells.drop_nulls().unique().to_list()))
+    places = known.to_physical()
+    if places.has_nulls():
+        places = places.cast(pl.Int64).fill_null(len(texts))
+    return places.to_numpy().astype(np.int64), texts
+
+
+def in_column_order(column: Column, texts: list[str]) -> list[str]:
     rank = {level: place for place, level in enumerate(column.levels or [])}
-    names = sorted(
-        found, key=float if column.type == "number" else lambda text: (rank.get(text, len(rank)), text)
+    return sorted(
+        texts, key=float if column.type == "number" else lambda text: (rank.get(text, len(rank)), text)
     )
-    values = texts.cast(pl.Enum(names), strict=False).to_physical().to_numpy().astype(np.float64)
-    if others:
-        values[np.isnan(values) & texts.is_not_null().to_numpy()] = len(names)
-    return Measure(name, values, names + others)

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from clusterwise.analyses.finished import FinishedStates, FinishedTrajectories
+from clusterwise.analyses.outcomes.classification import Classification
 from clusterwise.analyses.outcomes.columns import Omissions, some_names
 from clusterwise.analyses.outcomes.measures import Measure
-from clusterwise.analyses.outcomes.membership import Membership
 from clusterwise.core.numerics.moments import moments
 from clusterwise.core.numerics.sorting import canonical_order
 from clusterwise.core.prepare.exclusions import select_rows
@@ -26,10 +26,10 @@ Measures = dict[str, list[Measure]]
 
 
 @dataclass(frozen=True)
-class Members:
+class MeasuredMembers:
     """In an order that does not depend on the file's."""
 
-    membership: Membership
+    classification: Classification
     measures: Measures
     places: Array
     """Each one's place among the finished stage's rows or people."""
@@ -40,19 +40,29 @@ class Members:
     decisions: tuple[str, ...] = ()
 
 
-def _order(keys: list[Array | None], measures: Measures) -> Array:
-    tie_breakers = [measure.values for each in measures.values() for measure in each]
-    return canonical_order(np.column_stack([key for key in keys if key is not None]), *tie_breakers)
+def _order(keys: list[Array | None], measures: Measures, rows: Array) -> Array:
+    """By the keys, and where those are equal by the measures, in which each member is at its place in `rows`."""
+    matrix = np.column_stack([key for key in keys if key is not None])
+    order = canonical_order(matrix)
+    before, after = matrix[order[:-1]], matrix[order[1:]]
+    is_new = np.concatenate(
+        [[True], ((before != after) & ~(np.isnan(before) & np.isnan(after))).any(axis=1), [True]]
+    )
+    if len(tied := np.flatnonzero(~(is_new[:-1] & is_new[1:]))):
+        own = rows[order[tied]]
+        tie_breakers = [measure.values.take(own) for each in measures.values() for measure in each]
+        order[tied] = order[tied][canonical_order(is_new.cumsum()[tied, None], *tie_breakers)]
+    return order
 
 
 def of_rows(measures: Measures, rows: Array) -> Measures:
     return {field: [measure.of_rows(rows) for measure in each] for field, each in measures.items()}
 
 
-def _membership(
+def _classification(
     k: int, stage: FinishedStates | FinishedTrajectories, order: Array, weights: Array, persons: Array | None
-) -> Membership:
-    return Membership(
+) -> Classification:
+    return Classification(
         k,
         stage.labels[order],
         weights[order] / weights[order].mean(),
@@ -61,9 +71,11 @@ def _membership(
     )
 
 
-def members_of_states(states: FinishedStates, measures: Measures) -> Members:
-    prepared, measures = states.prepared, of_rows(measures, states.prepared.used)
-    order = _order([prepared.persons, prepared.values, states.labels, prepared.weights], measures)
+def members_of_states(states: FinishedStates, measures: Measures) -> MeasuredMembers:
+    prepared = states.prepared
+    order = _order(
+        [prepared.persons, prepared.values, states.labels, prepared.weights], measures, prepared.used
+    )
     order = order[states.labels[order] >= 0]
 
     def features(rows: Array) -> Array:
@@ -82,8 +94,10 @@ def members_of_states(states: FinishedStates, measures: Measures) -> Members:
         decisions.append(
             "People have several rows, so standard errors and folds go by person. Bases count rows."
         )
-    membership = _membership(states.rule.k, states, order, prepared.weights, prepared.persons)
-    return Members(membership, of_rows(measures, order), order, features, decisions=tuple(decisions))
+    classification = _classification(states.rule.k, states, order, prepared.weights, prepared.persons)
+    return MeasuredMembers(
+        classification, of_rows(measures, prepared.used[order]), order, features, decisions=tuple(decisions)
+    )
 
 
 def members_of_trajectories(
@@ -94,7 +108,7 @@ def members_of_trajectories(
     period_means: Array | None,
     measures: Measures,
     omissions: Omissions | None,
-) -> Members:
+) -> MeasuredMembers:
     """`prepared` holds any variables behind the states, and `period_means` those behind curves.
 
     With `omissions`, an outcome that has no one value for each person is left out, and not refused.
@@ -119,7 +133,7 @@ def members_of_trajectories(
                 "trajectory. Use a column with one value for each person, or set stage to states."
             )
     # Row numbers, which serve as ids where there are none, change with the order of the file.
-    order = _order([paths, people.posteriors, people.weights], found)
+    order = _order([paths, people.posteriors, people.weights], found, np.arange(len(ids)))
     order = order[people.labels[order] >= 0]
 
     def features(rows: Array) -> Array:
@@ -133,8 +147,8 @@ def members_of_trajectories(
         return np.column_stack(columns)
 
     names = [name for name, varies in averaged.items() if varies]
-    return Members(
-        _membership(k, people, order, people.weights, None),
+    return MeasuredMembers(
+        _classification(k, people, order, people.weights, None),
         of_rows(found, order),
         order,
         features,

@@ -10,8 +10,8 @@ from clusterwise.analyses.finished import FinishedStates
 from clusterwise.analyses.outcomes.columns import Omissions
 from clusterwise.analyses.outcomes.first_step import Fitted
 from clusterwise.analyses.outcomes.members import (
+    MeasuredMembers,
     Measures,
-    Members,
     members_of_states,
     members_of_trajectories,
     of_rows,
@@ -105,7 +105,7 @@ class Origin:
             ),
         }
 
-    def members(self, measures: Measures, omissions: Omissions | None) -> Members:
+    def members(self, measures: Measures, omissions: Omissions | None) -> MeasuredMembers:
         """`measures` go by the rows of the dataset."""
         if self._source.stacking:
             n_wide = source_spec(self.inputs).table(self.inputs).n_rows
@@ -124,8 +124,10 @@ class Origin:
         """In the order of the ids, as a finished job lists people."""
         return people.item_of_member[people.cohort.ids.arg_sort().to_numpy()]
 
-    def fitted(self, members: Members) -> Fitted:
+    def fitted(self, members: MeasuredMembers) -> Fitted:
         problem = pose(self._source, self._method, None) if self.stage == "states" else self._people
         items = self._items(problem) if isinstance(problem, PeopleProblem) else problem.item_of_member
-        membership = members.membership
-        return Fitted(problem, self.rule, items[members.places], membership.weights, membership.persons)
+        classification = members.classification
+        return Fitted(
+            problem, self.rule, items[members.places], classification.weights, classification.persons
+        )

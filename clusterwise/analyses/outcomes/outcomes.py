@@ -4,20 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from clusterwise.analyses.outcomes.classification import Classification
 from clusterwise.analyses.outcomes.columns import EMPTY, Omissions
-from clusterwise.analyses.outcomes.comparison import Comparison
+from clusterwise.analyses.outcomes.comparison import compare_outcomes
 from clusterwise.analyses.outcomes.covariates import Predictors, covariate_table, regress
 from clusterwise.analyses.outcomes.discrepancy import discrepancies
-from clusterwise.analyses.outcomes.means import Cells
 from clusterwise.analyses.outcomes.measures import Measure
-from clusterwise.analyses.outcomes.members import Members
-from clusterwise.analyses.outcomes.membership import Membership
+from clusterwise.analyses.outcomes.members import MeasuredMembers
 from clusterwise.analyses.outcomes.origin import Origin
-from clusterwise.analyses.outcomes.result import ClusterFigures, Interaction, Outcome, OutcomesResult
-from clusterwise.analyses.outcomes.significance import benjamini_hochberg
+from clusterwise.analyses.outcomes.records import outcome_records
+from clusterwise.analyses.outcomes.result import OutcomesResult
 from clusterwise.analyses.outcomes.tables import contrast_table, crosstab, outcome_table
 from clusterwise.analyses.outcomes.worth_it import compare_predictors
-from clusterwise.core.evidence.wording import ALPHA, p_text
+from clusterwise.core.numerics.blas import single_threaded_blas
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.errors import InputError, LimitError
 from clusterwise.result import Analysis
@@ -32,7 +31,7 @@ class Request:
     """What is asked, once it is known to have an answer."""
 
     origin: Origin
-    members: Members
+    members: MeasuredMembers
     outcomes: list[Measure]
     predictors: Predictors | None
     by: Measure | None
@@ -41,10 +40,10 @@ class Request:
 
     @classmethod
     def of(
-        cls, origin: Origin, members: Members, omissions: Omissions | None, decisions: list[str]
+        cls, origin: Origin, members: MeasuredMembers, omissions: Omissions | None, decisions: list[str]
     ) -> "Request":
         """A profile has `omissions`, and leaves out an outcome that would otherwise be refused."""
-        k, covariates = members.membership.k, members.measures["covariates"]
+        k, covariates = members.classification.k, members.measures["covariates"]
         by = next(iter(members.measures["by"]), None)
         if by and not by.varies:
             raise InputError(f"{by.name!r} needs two values or more among those who were clustered.", "by")
@@ -100,40 +99,38 @@ def answer(
 ) -> Analysis:
     members, by, tables = request.members, request.by, {}
     step = progress.part(0, 0.3, "Measuring the classification error")
-    membership, uncertainty = _correction(request, corrected, step)
-    step, comparisons = progress.part(0.3, 0.6, "Comparing the clusters"), []
-    for outcome in request.outcomes:
-        comparisons.append(Comparison.of(outcome, by, membership))
-        step(len(comparisons) / len(request.outcomes))
-    outcomes = _outcomes(comparisons, request, membership, uncertainty)
-    if request.is_profile:
-        comparisons.sort(key=lambda each: (not outcomes[each.name].differs, -each.effect))
-        outcomes = {each.name: outcomes[each.name] for each in comparisons}
-    else:
-        step, predicted = (
-            progress.part(0.6, 0.8, "Predicting the outcomes"),
-            request.outcomes[:MAX_CROSS_VALIDATED],
-        )
-        for place, outcome in enumerate(predicted):
-            outcomes[outcome.name].worth_it = compare_predictors(outcome, members, seed)
-            step((place + 1) / len(predicted))
-    if comparisons:
-        is_weighted = np.ptp(membership.weights) > 0 or membership.has_repeats
+    classification, uncertainty = _correction(request, corrected, step)
+    with single_threaded_blas():  # the products are too thin to gain by its threads
+        step = progress.part(0.3, 0.6, "Comparing the clusters")
+        compared = compare_outcomes(request.outcomes, by, classification, step)
+        outcomes = outcome_records(compared, by, request.is_profile, classification.is_corrected, uncertainty)
+        if request.is_profile:
+            compared.sort(key=lambda each: (not outcomes[each.measure.name].differs, -each.effect))
+            outcomes = {each.measure.name: outcomes[each.measure.name] for each in compared}
+        else:
+            step = progress.part(0.6, 0.8, "Predicting the outcomes")
+            predicted = request.outcomes[:MAX_CROSS_VALIDATED]
+            for place, outcome in enumerate(predicted):
+                outcomes[outcome.name].worth_it = compare_predictors(outcome, members, seed)
+                step((place + 1) / len(predicted))
+        step = progress.part(0.8, 1, "Relating the covariates")
+        covariates = regress(request.predictors, classification, reference) if request.predictors else None
+    if compared:
+        is_weighted = np.ptp(classification.weights) > 0 or classification.has_repeats
         tables = {
-            "outcomes": outcome_table(comparisons, (by and by.categories) or [], labels),
-            "crosstab": crosstab(comparisons, labels, bool(is_weighted)),
-            "contrasts": contrast_table(comparisons, [each.differs for each in outcomes.values()], labels),
+            "outcomes": outcome_table(compared, (by and by.categories) or [], labels),
+            "crosstab": crosstab(compared, labels, bool(is_weighted)),
+            "contrasts": contrast_table(compared, [each.differs for each in outcomes.values()], labels),
         }
-    step, covariates, discrepancy = progress.part(0.8, 1, "Relating the covariates"), None, None
-    if request.predictors:
-        covariates = regress(request.predictors, membership, reference)
+    discrepancy = None
+    if covariates:
         tables["covariates"] = covariate_table(covariates, labels)
         if (distance := request.origin.distance) and members.paths is not None:
             measures = members.measures["covariates"]
-            discrepancy = discrepancies(measures, members.paths, distance, membership.weights, seed, step)
+            discrepancy = discrepancies(measures, members.paths, distance, classification.weights, seed, step)
     result = OutcomesResult(
         kind="outcomes",
-        n_used=len(membership.labels),
+        n_used=len(classification.labels),
         decisions=[*request.decisions, uncertainty],
         labels=labels,
         outcomes=outcomes,
@@ -143,109 +140,34 @@ def answer(
     return Analysis(result, tables)
 
 
-def _correction(request: Request, corrected: bool, progress: Progress) -> tuple[Membership, str]:
-    """The membership to use, and what its figures allow for."""
-    membership = request.members.membership
+def _correction(request: Request, corrected: bool, progress: Progress) -> tuple[Classification, str]:
+    """The classification to use, and what its figures allow for."""
+    classification = request.members.classification
     if not request.origin.has_classes:
-        membership = membership.naive
-    if membership.posteriors is not None and corrected and membership.can_undo_errors:
+        classification = classification.naive
+    if classification.posteriors is not None and corrected and classification.can_undo_errors:
         fitted = request.origin.fitted(request.members)
-        first_step = fitted.first_step(membership.posteriors, progress)
-        membership = replace(membership, first_step=first_step, own_priors=fitted.priors())
-        wrong = 1 - membership.shares @ membership.errors.diagonal()
+        first_step = fitted.first_step(classification.posteriors, progress)
+        classification = replace(classification, first_step=first_step, own_priors=fitted.priors())
+        wrong = 1 - classification.shares @ classification.errors.diagonal()
         model = (
             "and for the model being an estimate too"
-            if membership.first_step
+            if classification.first_step
             else "but take the model as known"
         )
-        return membership, (
+        return classification, (
             f"The model expects {wrong:.1%} of the members to be in the wrong cluster, and the estimates are "
             f"corrected for that. Standard errors allow for the sampling of people, {model}. The correction "
             "assumes that inside a cluster the other columns are unrelated to the clustered variables; on a "
             "continuum it overstates the differences."
         )
-    if not membership.is_corrected:
+    if not classification.is_corrected:
         why = "No model of classes stands behind these clusters"
     elif corrected:
         why = "One class is hardly anyone's likeliest"
     else:
         why = "The figures describe the people assigned to each cluster"
-    return membership.naive, (
+    return classification.naive, (
         f"{why}, so nothing was corrected for classification error, which tends to hide differences. "
         "Standard errors come from the sampling of people alone, with each one's cluster taken as known."
     )
-
-
-def _outcomes(
-    comparisons: list[Comparison], request: Request, membership: Membership, uncertainty: str
-) -> dict[str, Outcome]:
-    tests = [(each.test.p, each.interaction and each.interaction.p) for each in comparisons]
-    raw = np.array(tests, np.float64).reshape(-1, 2).T
-    adjusted = np.array([benjamini_hochberg(p) for p in raw])
-    # A profile is a search through many columns, so its sentences go by the adjusted p.
-    told = [
-        [None if np.isnan(p) else p for p in pair] for pair in (adjusted if request.is_profile else raw).T
-    ]
-    outcomes = {}
-    for place, each in enumerate(comparisons):
-        measure, interaction = each.cells.outcome, None
-        if request.by and each.grouped:
-            groups = enumerate(request.by.categories or [])
-            interaction = Interaction(
-                summary=_interaction_summary(measure.name, request.by.name, told[place][1]),
-                column=request.by.name,
-                groups={name: ClusterFigures(**each.grouped.figures(group)) for group, name in groups},
-                p=raw[1, place],
-                p_adjusted=adjusted[1, place],
-            )
-        outcomes[each.name] = Outcome(
-            **each.cells.figures(0),
-            summary=_summary(each.cells, told[place][0], membership.is_corrected),
-            correction="bch" if membership.is_corrected else "none",
-            uncertainty=uncertainty,
-            categories=measure.categories,
-            p=each.test.p,
-            p_adjusted=adjusted[0, place],
-            statistic=each.test.statistic,
-            df=each.test.df,
-            effect=each.effect,
-            sd=None if measure.categories else np.sqrt(each.cells.total_variance[0]) * measure.unit,
-            by=interaction,
-        )
-    return outcomes
-
-
-def _summary(cells: Cells, p: float | None, is_corrected: bool) -> str:
-    outcome, estimates = cells.outcome, cells.outcome.in_units(cells.estimates)
-    ranges = np.fmax.reduce(estimates[0]) - np.fmin.reduce(estimates[0])
-    widest = int(np.nan_to_num(ranges).argmax())
-
-    def span(values: np.ndarray) -> str:
-        ends = np.fmin.reduce(values[0, :, widest]), np.fmax.reduce(values[0, :, widest])
-        return " to ".join(
-            f"{end:.0%}" if outcome.categories else f"{end:,.{_decimals(ranges[0])}f}" for end in ends
-        )
-
-    if p is None:
-        finding = (
-            f"The clusters could not be tested on {outcome.name}: too few people, or no variation inside them"
-        )
-    else:
-        finding = f"The clusters {'differ' if p <= ALPHA else 'do not clearly differ'} on {outcome.name} ({p_text(p)})"
-    what = f"The share of {outcome.categories[widest]!r}" if outcome.categories else "The mean"
-    shown, naive = span(estimates), ""
-    if is_corrected and (before := span(outcome.in_units(cells.naive))) != shown:
-        naive = f" ({before} before correcting for classification error)"
-    return f"{finding}. {what} runs from {shown}{naive}."
-
-
-def _decimals(difference: float) -> int:
-    """Enough to show the first two digits of a difference."""
-    return int(np.clip(1 - np.floor(np.log10(difference)), 0, 8)) if difference > 0 else 2
-
-
-def _interaction_summary(outcome: str, by: str, p: float | None) -> str:
-    if p is None:
-        return f"Too few people share a cluster and a value of {by} to test an interaction."
-    finding = "depends" if p <= ALPHA else "does not clearly depend"
-    return f"The difference that {by} makes to {outcome} {finding} on the cluster ({p_text(p)})."

@@ -1,79 +1,91 @@
-"""Tests, and adjustments for their number."""
+"""Tests, and adjustments for their number. Each takes arrays whose first axes hold many tests."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from clusterwise.analyses.outcomes.membership import Membership
 from clusterwise.types import Array
 
 
-@dataclass(frozen=True)
-class Significance:
-    statistic: float | None = None
+class Significance(NamedTuple):
+    """Where there is no test, `df` is 0 and the others are NaN."""
+
+    statistic: Array
     """On the scale of a chi-square with `df`."""
-    df: int = 0
-    p: float | None = None
+    df: Array
+    p: Array
+
+    def where(self, holds: Array, other: "Significance | None" = None) -> "Significance":
+        """Elsewhere it is the other test, or none."""
+        pairs = zip(self, other or map(np.array, (np.nan, 0, np.nan)), strict=True)
+        return Significance(*(np.where(holds, own, theirs) for own, theirs in pairs))
 
 
-def weaker(*tests: Significance) -> Significance:
-    return max(tests, key=lambda test: np.inf if test.p is None else test.p)
+def weaker(first: Significance, second: Significance) -> Significance:
+    return first.where(np.isnan(first.p) | (first.p >= second.p), second)
 
 
 def whitening(covariance: Array) -> Array:
-    """(m, rank) takes variables with this covariance to uncorrelated ones of variance 1."""
-    spread = np.sqrt(covariance.diagonal().clip(0))
+    """Takes variables with this covariance to uncorrelated ones of variance 1, and past their rank to 0."""
+    spread = np.sqrt(covariance.diagonal(0, -2, -1).clip(0))[..., None]
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-    eigenvalues, vectors = np.linalg.eigh(covariance * np.outer(scale, scale))
-    kept = eigenvalues > 1e-9
-    return scale[:, None] * vectors[:, kept] / np.sqrt(eigenvalues[kept])
+    eigenvalues, vectors = np.linalg.eigh(covariance * scale * scale.mT)
+    return scale * vectors / np.sqrt(np.where(eigenvalues > 1e-9, eigenvalues, np.inf))[..., None, :]
 
 
-def wald(estimates: Array, covariance: Array, residual_df: float) -> Significance:
+def rank(whitener: Array) -> Array:
+    return whitener.any(axis=-2).sum(axis=-1)
+
+
+def wald(estimates: Array, covariance: Array, residual_df: Array) -> Significance:
     """That the estimates are all 0. Referred to F, which matters where few people stand behind them."""
-    scores = estimates @ whitening(covariance)
-    if not len(scores) or not residual_df > 0:
-        return Significance()
-    statistic, df = float(scores @ scores), len(scores)
-    return Significance(statistic, df, float(fdtrc(df, residual_df, statistic / df)))
+    whitener = whitening(covariance)
+    statistic, df = (np.vecmat(estimates, whitener) ** 2).sum(axis=-1), rank(whitener)
+    p = fdtrc(df, residual_df, statistic / np.maximum(df, 1))
+    return Significance(statistic, df, p).where((df > 0) & (residual_df > 0))
 
 
-def association(residuals: Array, values: Array, sizes: Array, members: Membership) -> Significance:
-    """The score test that weighted `residuals` of membership are unrelated to centred `values`.
+class Association(NamedTuple):
+    """Sums over the rows of l, their weighted residuals of membership, and r, their centred values.
 
-    `sizes` is how large each row's residuals are expected to be, as a weight is. For two sets of indicators
-    on independent rows of equal weight, this is Pearson's chi-square. Three things keep its level elsewhere:
-    Rao and Scott's design effect for several rows a person; taking out what single people add beyond their
-    due, so that one rare answer in a small cluster is no finding; and the variance that the statistic has
-    under permutation, which grows with the kurtosis of both sides.
+    Σ l lᵀ is the identity. So is the mean of r rᵀ, weighted by s², where s is how large a row's residuals are
+    expected to be, as a weight is.
     """
-    n = len(sizes)
-    scaled = values * sizes[:, None]
-    left = residuals @ whitening(residuals.T @ residuals)
-    right = values @ whitening(scaled.T @ scaled / (sizes @ sizes))
-    p, q = left.shape[1], right.shape[1]
-    if not p * q or len(members.starts) <= max(p, q) + 1:
-        return Significance()
-    own_left, own_right = np.einsum("ij,ij->i", left, left), np.einsum("ij,ij->i", right, right)
-    alone, effect = own_left @ own_right, 1.0
-    if members.has_repeats:
-        together = sum((members.by_person(column[:, None] * right) ** 2).sum() for column in left.T)
-        effect = max(together / alone, 1e-3) if alone > 0 else 1.0
-    statistic = max(((left.T @ right) ** 2).sum() / effect - max(alone - p * q, 0), 0) * (n - 1) / n
-    left_kurtosis = n * own_left @ own_left - p * (p + 2)
-    right_kurtosis = np.average(own_right**2, weights=sizes**2) - q * (q + 2)
-    variance = 2 * p * q + max(left_kurtosis, 0) * max(right_kurtosis, 0) * max(effect, 1) / n
-    scale = variance / (2 * p * q)
-    return Significance(float(statistic), p * q, float(chdtrc(p * q / scale, statistic / scale)))
 
+    n: Array
+    n_people: Array
+    left_rank: Array
+    right_rank: Array
+    score: Array
+    """|Σ l rᵀ|²"""
+    alone: Array
+    """Σ |l|² |r|²"""
+    by_person: Array
+    """The sum of each person's own score."""
+    left_fourth: Array
+    """Σ |l|⁴"""
+    right_fourth: Array
+    """The mean of |r|⁴, weighted by s²."""
 
-def holm(p: Array) -> Array:
-    """Bounds the chance of any false finding. A NaN is no test."""
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
-    return adjusted.clip(max=1)
+    def test(self) -> Significance:
+        """The score test that the two are unrelated.
+
+        For two sets of indicators on independent rows of equal weight, this is Pearson's chi-square. Three things
+        keep its level elsewhere: Rao and Scott's design effect for several rows a person; taking out what single
+        people add beyond their due, so that one rare answer in a small cluster is no finding; and the variance
+        that the statistic has under permutation, which grows with the kurtosis of both sides.
+        """
+        n, p, q, alone = self.n, self.left_rank, self.right_rank, self.alone
+        with np.errstate(invalid="ignore", divide="ignore"):
+            effect = np.where(alone > 0, np.maximum(self.by_person / alone, 1e-3), 1)
+            statistic = (self.score / effect - (alone - p * q).clip(0)).clip(0) * (n - 1) / n
+            kurtosis = (n * self.left_fourth - p * (p + 2)).clip(0) * (self.right_fourth - q * (q + 2)).clip(
+                0
+            )
+            scale = 1 + kurtosis * effect.clip(1) / n / (2 * p * q)
+            found = Significance(statistic, p * q, chdtrc(p * q / scale, statistic / scale))
+        return found.where((p * q > 0) & (self.n_people > np.maximum(p, q) + 1))
 
 
 def benjamini_hochberg(p: Array) -> Array:
@@ -82,3 +94,11 @@ def benjamini_hochberg(p: Array) -> Array:
     adjusted = np.full(len(p), np.nan)
     adjusted[order] = np.minimum.accumulate(p[order] * len(order) / np.arange(len(order), 0, -1))
     return adjusted
+
+
+def holm(p: Array) -> Array:
+    """Bounds the chance of any false finding along the last axis. A NaN is no test."""
+    order, adjusted = np.argsort(p), np.empty_like(p)
+    left = (~np.isnan(p)).sum(axis=-1, keepdims=True) - np.arange(p.shape[-1])
+    np.put_along_axis(adjusted, order, np.maximum.accumulate(np.take_along_axis(p, order, -1) * left, -1), -1)
+    return adjusted.clip(max=1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clusterwise.analyses.outcomes.measures import Measure
-from clusterwise.analyses.outcomes.members import Members
+from clusterwise.analyses.outcomes.members import MeasuredMembers
 from clusterwise.analyses.outcomes.result import WorthIt
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream
@@ -15,17 +15,17 @@ MAX_ROWS = 20_000
 _PENALTIES = np.logspace(-6, 2, 17)
 
 
-def compare_predictors(outcome: Measure, members: Members, seed: int) -> WorthIt | None:
+def compare_predictors(outcome: Measure, members: MeasuredMembers, seed: int) -> WorthIt | None:
     """None if there are too few people, or their outcomes are all the same."""
     known = np.flatnonzero(~np.isnan(outcome.values))
-    people = People.of(len(known), members.membership.persons[known])
+    people = People.of(len(known), members.classification.persons[known])
     rng = generator(seed, Stream.FOLDS)
     places, persons = people.representative(rng, np.ones(len(known)), MAX_ROWS, MAX_ROWS)
     rows, n_people = known[places], persons.max() + 1
     persons = rng.permutation(n_people)[persons]
     if n_people < 2 * FOLDS or np.ptp(outcome.values[rows]) == 0:
         return None
-    labels, weights = members.membership.labels[rows], members.membership.weights[rows]
+    labels, weights = members.classification.labels[rows], members.classification.weights[rows]
     y, x = outcome.matrix(rows), np.nan_to_num(z_scores(members.features(rows), weights))
     y = y - np.average(y, axis=0, weights=weights)
     models = [(labels, x[:, :0]), (np.zeros_like(labels), x), (labels, x)]

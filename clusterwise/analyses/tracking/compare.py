@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
+from clusterwise.analyses.outcomes.significance import holm
 from clusterwise.analyses.tracking.result import Movement, Share, Wave
+from clusterwise.core.evidence.wording import ALPHA
 from clusterwise.core.numerics.indicators import variable_of_column, with_indicators
 from clusterwise.core.numerics.moments import moments
 from clusterwise.core.stages.states.answers import AnswerSummary, Sizes
@@ -16,7 +18,6 @@ MAX_SHIFT = 0.15
 """In SDs. When shares change, so does who lies near each border, and that alone moves the means a little."""
 MAX_SPREAD = 1.15
 MIN_PEOPLE = 30
-ALPHA = 0.05
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,7 @@ def _test_shares(
     if seen.sum() < 2:
         return None, [None] * len(sizes.shares)
     each = 2 * ndtr(-np.sqrt(squares / np.maximum(pooled * (1 - pooled), 1e-12)))[:-1]
-    order = np.argsort(each)
-    each[order] = np.maximum.accumulate(each[order] * np.arange(len(each), 0, -1)).clip(max=1)
-    return float(chdtrc(seen.sum() - 1, (squares[seen] / pooled[seen]).sum())), each.tolist()
+    return float(chdtrc(seen.sum() - 1, (squares[seen] / pooled[seen]).sum())), holm(each).tolist()
 
 
 def _shifts(

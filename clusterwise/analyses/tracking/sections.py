@@ -4,9 +4,9 @@ from functools import partial
 
 import polars as pl
 
-from clusterwise.analyses.tracking.compare import ALPHA, MAX_SHIFT, MAX_SPREAD
+from clusterwise.analyses.tracking.compare import MAX_SHIFT, MAX_SPREAD
 from clusterwise.analyses.tracking.result import TrackingResult, Wave
-from clusterwise.core.evidence.wording import p_text
+from clusterwise.core.evidence.wording import ALPHA, p_text
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, at, category, layer, number, plot
 from clusterwise.report.colours import INK

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from clusterwise.analyses.base import Inputs, Limits, Part, Spec
+from clusterwise.analyses.outcomes.measures import in_column_order
 from clusterwise.analyses.source import source_states
 from clusterwise.analyses.tracking import sections
 from clusterwise.analyses.tracking.compare import MIN_PEOPLE, Scored, compare
@@ -149,9 +150,7 @@ class TrackingSpec(Spec):
             raise InputError(
                 f"{self.by!r} has {len(names):,} values, and by takes from 1 to {MAX_GROUPS}.", "by"
             )
-        rank = {level: place for place, level in enumerate(column.levels or [])}
-        names.sort(key=float if column.type == "number" else lambda name: (rank.get(name, len(rank)), name))
-        return {name: texts.eq_missing(name).to_numpy() for name in names}
+        return {name: texts.eq_missing(name).to_numpy() for name in in_column_order(column, names)}
 
     def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
         progress.part(0, 1, "Comparing the wave with the fit")

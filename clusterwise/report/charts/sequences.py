@@ -80,7 +80,7 @@ def time_axis(field: str, times: list[str], width: float, margin: float = 0.5) -
         {"domain": [-margin, len(times) - 1 + margin], "nice": False},
         values=shown,
         tickCount=len(times),
-        labelExpr=vega.Labels(shown, [lines[place] for place in shown]),
+        labelExpr=vega.LabelLines(shown, [lines[place] for place in shown]),
         labelFlush=False,
         grid=False,
     )

@@ -95,7 +95,7 @@ def document(drawing: Drawing, description: str) -> VegaSpec:
 
 
 @dataclass(frozen=True)
-class Labels:
+class LabelLines:
     """Stands for a `labelExpr` that shows these lines for these values."""
 
     values: list[Any]
@@ -108,7 +108,7 @@ def _with_labels(part: Any, channel: str, params: list[VegaSpec]) -> Any:
         return [_with_labels(each, channel, params) for each in part]
     if not isinstance(part, dict):
         return part
-    if not isinstance(labels := part.get("labelExpr"), Labels):
+    if not isinstance(labels := part.get("labelExpr"), LabelLines):
         return {
             name: each
             if name == "data"
@@ -133,7 +133,7 @@ def labelled(names: list[str], width: float, max_lines: int, size: float = 12) -
     """What an axis or a legend needs to keep its labels within a width; nothing if they fit."""
     if all(text_width(name, size) <= width for name in names):
         return {}
-    return {"labelExpr": Labels(names, fitted(names, width, max_lines, size))}
+    return {"labelExpr": LabelLines(names, fitted(names, width, max_lines, size))}
 
 
 def as_json(spec: VegaSpec) -> str:

@@ -15,7 +15,7 @@ _ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
-class Membership:
+class Classification:
     """The rows of one person are next to each other."""
 
     k: int
@@ -35,12 +35,12 @@ class Membership:
         return self.posteriors is not None
 
     @cached_property
-    def naive(self) -> "Membership":
-        return Membership(self.k, self.labels, self.weights, self.persons) if self.is_corrected else self
+    def naive(self) -> "Classification":
+        return Classification(self.k, self.labels, self.weights, self.persons) if self.is_corrected else self
 
-    def of_rows(self, rows: Array) -> "Membership":
+    def of_rows(self, rows: Array) -> "Classification":
         """Some of the members, as they were assigned."""
-        return Membership(self.k, self.labels[rows], self.weights[rows], self.persons[rows])
+        return Classification(self.k, self.labels[rows], self.weights[rows], self.persons[rows])
 
     @cached_property
     def assigned(self) -> Array:
@@ -83,9 +83,14 @@ class Membership:
         return np.linalg.qr(moves).R.reshape(-1, self.k, self.k)  # the same spread, in fewer
 
     @cached_property
+    def undoing(self) -> Array:
+        """(k, k) the inverse of `errors`."""
+        return np.linalg.inv(self.errors)
+
+    @cached_property
     def bch_weights(self) -> Array:
         """(n, k) Bolck, Croon and Hagenaars's weights, which undo the errors on average. Some are negative."""
-        return np.linalg.inv(self.errors)[self.labels] * self.weights[:, None]
+        return self.undoing[self.labels] * self.weights[:, None]
 
     @cached_property
     def starts(self) -> Array:
@@ -98,6 +103,12 @@ class Membership:
 
     def by_person(self, values: Array) -> Array:
         return np.add.reduceat(values, self.starts) if self.has_repeats else values
+
+    def scores_by_person(self, left: Array, right: Array) -> Array:
+        """|Σ l rᵀ|² over each person's rows, summed over the people."""
+        if not self.has_repeats:
+            return np.vecdot(left, left) @ np.vecdot(right, right)
+        return np.sum([(self.by_person(column[:, None] * right) ** 2).sum() for column in left.T])
 
     def covariance(self, influence: Callable[[slice], Array]) -> Array:
         """The sandwich estimate, by person, from each row's influence on some estimates."""
