@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import clusterwise
 from benchmarks.segment_designs import survey
+from clusterwise.analyses.short_form.stepwise import Training
 from clusterwise.core.stages.models import Model
 from clusterwise.errors import InputError
 
@@ -167,3 +168,15 @@ def test_through_http_it_scores_follows_names_and_can_be_tracked(api, short):
     api.delete(f"/v1/datasets/{dataset}/respondents/1").raise_for_status()
     api.delete(f"/v1/datasets/{wave}/respondents/1").raise_for_status()
     assert api.table(tracked, "observations").height == LATER.height - 1
+
+
+@pytest.mark.parametrize("k", [2, 4])
+def test_the_regression_is_scikit_learns(k):
+    rng = np.random.default_rng(0)
+    labels, weights = rng.integers(k, size=300), rng.lognormal(0, 0.4, 300)
+    columns = rng.standard_normal((3, 300)) + labels / 2
+    found = Training(columns, np.arange(3), labels, weights, k).regression([0, 1, 2])
+    peer = LogisticRegression(tol=1e-8).fit(columns.T, labels, weights / weights.mean())
+    assert found[-len(peer.coef_) :] == pytest.approx(
+        np.column_stack([peer.intercept_, peer.coef_]), abs=0.01
+    )

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from clusterwise.analyses.short_form.result import Step
 from clusterwise.analyses.short_form.stepwise import Training
@@ -16,6 +16,7 @@ from clusterwise.core.linear_rule import LinearRule
 from clusterwise.core.numerics.indicators import variable_of_column, with_indicators
 from clusterwise.core.numerics.moments import moments, weighted_quantile
 from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.core.prepare.preparation import Preparation
 from clusterwise.core.prepare.variables import Variable
 from clusterwise.core.stages.states.answers import AnswerSummary
@@ -24,6 +25,7 @@ from clusterwise.table.questions import deriving
 from clusterwise.types import Array, generator
 
 FOLDS = 10
+_MIN_THREADED_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -55,17 +57,19 @@ class Respondents:
         centre, spread = self._scaling
         columns = np.nan_to_num((with_indicators(self.answers, self.n_levels) - centre) / spread)
         return Training(
-            columns, variable_of_column(self.n_levels), self.labels, self.weights, self.full.rule.k
+            columns.T.copy(), variable_of_column(self.n_levels), self.labels, self.weights, self.full.rule.k
         )
 
     def cross_validated(self, length: int, first: list[int], seed: int, progress: Progress) -> Array:
         """(length, n) each row's state by forms that were chosen and fitted without that person."""
         folds = generator(seed, Stream.FOLDS).permutation(self.persons.max() + 1)[self.persons] % FOLDS
-        guesses = np.empty((length, len(folds)), np.int64)
-        with threadpool_limits(1):  # the matrices are too small to gain by threads
-            for fold in range(FOLDS):
-                guesses[:, folds == fold] = self.training.held_out_guesses(folds == fold, length, first)
-                progress((fold + 1) / FOLDS)
+        guesses, training, done = np.empty((length, len(folds)), np.int64), self.training, count(1)
+
+        def hold_out(fold: int) -> None:
+            guesses[:, folds == fold] = training.held_out_guesses(folds == fold, length, first)
+            progress(next(done) / FOLDS)
+
+        parallel_map(hold_out, range(FOLDS), small=len(folds) < _MIN_THREADED_ROWS)
         return guesses
 
     def step(self, items: int, question: int, guesses: Array) -> Step:
@@ -96,8 +100,8 @@ class Respondents:
     def model(self, chosen: list[int]) -> StatesModel:
         """It reads the answers in their original units."""
         k, columns = self.full.rule.k, self.training.columns_of(chosen)
-        intercepts, slopes = self.training.regression(chosen)
-        slopes = slopes / self._scaling[1][columns]
+        coefficients = self.training.regression(chosen)
+        intercepts, slopes = coefficients[:, 0], coefficients[:, 1:] / self._scaling[1][columns]
         variables = [self.questions[question] for question in chosen]
         derived = deriving(self.full.preparation.questions, (variable.name for variable in variables))
         preparation = Preparation(variables=variables, questions=derived)
@@ -118,9 +122,7 @@ class Respondents:
             centres=np.column_stack(centres).tolist(),
         )
         distance = Gower.learn(answers, n_levels)
-        labels = (
-            self.training.columns[:, columns] @ (slopes * self._scaling[1][columns]).T + intercepts
-        ).argmax(1)
+        labels = self.training.guesses(chosen, coefficients)
         summary = AnswerSummary.of(answers, n_levels, labels, self.weights, self.persons, k)
         return StatesModel(
             method="short_form",

@@ -15,6 +15,7 @@ from clusterwise.analyses.source import FollowUp, source_model, source_states
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import Stream
 from clusterwise.core.fitting.clustering import label_series
+from clusterwise.core.numerics.blas import single_threaded_blas
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.variables import Item, TableCells, Variable, read_variables
 from clusterwise.core.stages.states.model import StatesModel
@@ -54,13 +55,7 @@ class ShortFormSpec(FollowUp):
         states, model = source_states(inputs), source_model(inputs)
         if model.rule.k < 2:
             raise InputError("That job made one state, so there is nothing to tell apart.", "job_id")
-        persons = states.prepared.persons
-        if (
-            len(
-                np.unique((np.arange(len(states.labels)) if persons is None else persons)[states.labels >= 0])
-            )
-            < MIN_PEOPLE
-        ):
+        if len(np.unique(states.persons[states.labels >= 0])) < MIN_PEOPLE:
             raise InputError(f"It takes at least {MIN_PEOPLE} people to test a short form.", "job_id")
         table, names = states.prepared.table, [question.name for question in _questions(model)]
         named = {
@@ -83,6 +78,10 @@ class ShortFormSpec(FollowUp):
         return self.model_copy(update=named)
 
     def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
+        with single_threaded_blas():  # the matrices are too small to gain by its threads
+            return self._analysis(inputs, progress)
+
+    def _analysis(self, inputs: Inputs, progress: Progress) -> Analysis:
         states, full = source_states(inputs), source_model(inputs)
         labels = _full_labels(states, full, inputs)
         people = self._respondents(states, full, labels)
@@ -134,12 +133,11 @@ class ShortFormSpec(FollowUp):
 
     def _respondents(self, states: FinishedStates, full: StatesModel, labels: Array) -> Respondents:
         prepared, rows = states.prepared, np.flatnonzero(labels >= 0)
-        persons = np.arange(len(labels)) if prepared.persons is None else prepared.persons
         if len(rows) > MAX_ROWS:
             rows = np.sort(generator(self.seed, Stream.SAMPLE).choice(rows, MAX_ROWS, replace=False))
         questions = [question for question in _questions(full) if question.name not in self.exclude]
         answers = read_variables(questions, TableCells(prepared.table))[prepared.used[rows]]
-        numbers = np.unique(persons[rows], return_inverse=True)[1]
+        numbers = np.unique(states.persons[rows], return_inverse=True)[1]
         return Respondents(questions, answers, labels[rows], prepared.weights[rows], numbers, full)
 
     def _length(self, steps: list[Step]) -> tuple[Step, list[str]]:
