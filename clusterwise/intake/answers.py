@@ -9,14 +9,19 @@ import polars as pl
 
 from clusterwise.intake.contents import Contents
 from clusterwise.intake.degrees import wording
-from clusterwise.intake.scales import ANSWERS_TO_SEE_EVERY_POINT, MAX_POINTS, Scale, find_scale
+from clusterwise.intake.scales import (
+    ANSWERS_TO_SEE_EVERY_POINT,
+    MAX_POINTS,
+    MAX_STRAY_SHARE,
+    Scale,
+    find_scale,
+)
 from clusterwise.intake.suspects import codes_apart, is_usual_code
 from clusterwise.table.cells import is_non_answer, numeral, parse_number, spelled
 from clusterwise.table.reading import Reading
 
 MAX_DIFFERENT = 24
 
-_MAX_STRAY_SHARE = 0.05
 _MIN_AT_A_FIRM_END = 10
 
 
@@ -51,13 +56,13 @@ class Answers:
 
     @property
     def is_numeric(self) -> bool:
-        return self.words.total() <= _MAX_STRAY_SHARE * self.points.total()
+        return self.words.total() <= MAX_STRAY_SHARE * self.points.total()
 
     @property
     def is_worded(self) -> bool:
         codes = {number for number in self.numbers if number < 0 or number > 7}
         n_numbers = sum(count for number, count in self.numbers.items() if number not in codes)
-        return bool(self.words) and n_numbers <= _MAX_STRAY_SHARE * self.words.total()
+        return bool(self.words) and n_numbers <= MAX_STRAY_SHARE * self.words.total()
 
     @cached_property
     def scale(self) -> Scale | None:

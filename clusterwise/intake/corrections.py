@@ -72,9 +72,7 @@ def _correct(
     if before.n_rows:
         for name in correction.columns:
             before.column(name, "columns")
-        for field, key_name in (("id", correction.id), ("time", correction.time)):
-            if key_name:
-                before.column(key_name, field)
+    correction.require_columns(before)
     limits.check_shape(0, len({*before.given.columns, *correction.columns}))
     merged = _merged(declared, correction)
     table, preview = reread(merged)

@@ -11,8 +11,8 @@ from typing import Any
 import polars as pl
 
 from clusterwise.errors import InputError
-from clusterwise.intake.headers import HEAD_ROWS, Rows, find_header
-from clusterwise.intake.options import ReadLimits, ReadOptions, Source
+from clusterwise.intake.headers import HEAD_ROWS, TextRows, find_header
+from clusterwise.intake.options import RawTable, ReadLimits, ReadOptions
 from clusterwise.intake.sheets import finish
 
 _SEPARATORS = "\t;|,"
@@ -23,7 +23,7 @@ _DECIMAL_COMMA = re.compile(r"\s*(-?\d*(,\d+)?|NA)\s*")
 csv.field_size_limit(2**27)
 
 
-def read_delimited(text: str, options: ReadOptions, limits: ReadLimits) -> Source:
+def read_delimited(text: str, options: ReadOptions, limits: ReadLimits) -> RawTable:
     text = text.lstrip("\ufeff").rstrip("\x1a").replace("\x00", "")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
@@ -72,7 +72,7 @@ def _lines(text: str) -> Iterator[str]:
     return (line[0] for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
 
 
-def _head(text: str, separator: str, n_rows: int = HEAD_ROWS) -> tuple[Rows, list[int]]:
+def _head(text: str, separator: str, n_rows: int = HEAD_ROWS) -> tuple[TextRows, list[int]]:
     """The first rows, and the line on which each ends."""
     reader = _reader(text, separator)
     rows = [(row, reader.line_num) for row in itertools.islice(reader, n_rows)]

@@ -10,13 +10,15 @@ import polars as pl
 
 from clusterwise.core.numerics.threads import thread_count
 from clusterwise.errors import InputError, Mend
-from clusterwise.intake import levels, roles
+from clusterwise.intake import levels, signs
 from clusterwise.intake.contents import Contents, survey, tally
+from clusterwise.intake.inventory import Inventory
 from clusterwise.intake.levels import Levels
 from clusterwise.intake.notation import Notation
 from clusterwise.intake.options import Declared
 from clusterwise.intake.purposes import find_purposes
 from clusterwise.intake.questionnaire import Questionnaire
+from clusterwise.intake.roles import Roles
 from clusterwise.intake.summary import Clues, Summary, ordinary_codes, summarise
 from clusterwise.intake.suspects import MIN_ANSWERS, codes_apart, given_all_together
 from clusterwise.table.questions import TICKS, Question
@@ -29,7 +31,7 @@ _BLOCK_ROWS = 3000
 
 
 @dataclass
-class Description:
+class TableDescription:
     columns: list[Column]
     questions: list[Question] = field(default_factory=list)
     findings: dict[str, list[str]] = field(default_factory=dict)
@@ -40,7 +42,7 @@ class Description:
     """For each dataset-wide missing code, the columns in which it looks like an ordinary answer."""
 
 
-def describe(cells: pl.DataFrame, declared: Declared) -> Description:
+def describe(cells: pl.DataFrame, declared: Declared) -> TableDescription:
     return _Describer(cells, declared).run()
 
 
@@ -54,13 +56,15 @@ class _Describer:
         every = self.contents.values()
         self.spellings = levels.Spellings(every)
         self.notation = Notation(declared, every)
-        set_aside = roles.find_metadata(cells.columns) | self.purposes.keys()
-        self.form = Questionnaire(cells, declared, self.contents, self.bare, set_aside, self._may_be_items())
+        set_aside = signs.find_metadata(cells.columns) | self.purposes.keys()
+        inventory = Inventory(cells, declared, self.contents, self.bare, set_aside, self._may_be_items())
+        self.form = Questionnaire(inventory)
+        self.roles = Roles(self.form)
         self.purposes = {
             name: purpose for name, purpose in self.purposes.items() if not self.form.question_of(name)
         }
-        if self.form.weight:
-            self.purposes[self.form.weight] = "weight"
+        if self.roles.weight:
+            self.purposes[self.roles.weight] = "weight"
         self.derived = {c.name: c for question in self.form.questions for c in question.derived(cells)}
         self.block_codes = {
             name: codes
@@ -72,7 +76,7 @@ class _Describer:
         """With one row for each person, a column called `time` or `day` may be an item like its neighbours."""
         name = next((name for name, purpose in self.purposes.items() if purpose == "id"), None)
         named = {
-            name for name in self.series if roles.names_a_time(name) and name != self.declared.table.time
+            name for name in self.series if signs.names_a_time(name) and name != self.declared.table.time
         }
         return (
             set()
@@ -80,8 +84,8 @@ class _Describer:
             else named
         )
 
-    def run(self) -> Description:
-        description = Description([], self.form.questions)
+    def run(self) -> TableDescription:
+        description = TableDescription([], self.form.questions)
         for summary in (summary for summaries in self._for_each(self._describe) for summary in summaries):
             description.columns.append(summary.column)
             for finding in summary.findings:
@@ -229,7 +233,7 @@ class _Describer:
             return "id"
         if role := self.declared.of(name).role or self.declared.fact(name).role:
             return "metadata" if role == "id" else role
-        return "metadata" if found.type == "datetime" else self.form.role(name)
+        return "metadata" if found.type == "datetime" else self.roles.of(name)
 
     def _levels(self, name: str, contents: Contents, bare: Reading) -> Levels:
         options, found = self.declared.of(name), self._detect(name, contents, bare)

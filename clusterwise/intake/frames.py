@@ -6,7 +6,7 @@ import polars as pl
 
 from clusterwise.errors import InputError
 from clusterwise.intake.describe import describe
-from clusterwise.intake.options import Declared, FileFacts, Source, TableOptions
+from clusterwise.intake.options import Declared, FileFacts, RawTable, TableOptions
 from clusterwise.intake.records import column_of
 from clusterwise.intake.sheets import distinct_names
 from clusterwise.table.cells import spelled
@@ -14,14 +14,14 @@ from clusterwise.table.table import Table
 
 
 def table_from_frame(frame: Any, options: TableOptions | None = None) -> Table:
-    source = frame_source(frame)
-    description = describe(
-        source.cells, source.declared.model_copy(update={"table": options or TableOptions()})
-    )
-    return Table(source.cells, description.columns, questions=description.questions)
+    source, options = frame_source(frame), options or TableOptions()
+    description = describe(source.cells, source.declared.model_copy(update={"table": options}))
+    table = Table(source.cells, description.columns, questions=description.questions)
+    options.require_columns(table)
+    return table
 
 
-def frame_source(frame: Any) -> Source:
+def frame_source(frame: Any) -> RawTable:
     """Ordered categoricals and Polars enums become ordinals; a named pandas index becomes columns."""
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
@@ -32,7 +32,7 @@ def frame_source(frame: Any) -> Source:
     return source_of(frame)
 
 
-def source_of(frame: pl.DataFrame) -> Source:
+def source_of(frame: pl.DataFrame) -> RawTable:
     """The frame with distinct names, and with only numbers, booleans, dates and text in it."""
     columns = [flat for cells in frame for flat in _flat(cells)]
     names = distinct_names([cells.name for cells in columns])
@@ -42,7 +42,7 @@ def source_of(frame: pl.DataFrame) -> Source:
         if isinstance(cells.dtype, pl.Enum)
     }
     plain = [_plain(cells).alias(name) for name, cells in zip(names, columns, strict=True)]
-    return Source(pl.DataFrame(plain), Declared(facts=facts))
+    return RawTable(pl.DataFrame(plain), Declared(facts=facts))
 
 
 def _flat(cells: pl.Series) -> list[pl.Series]:

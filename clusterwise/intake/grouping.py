@@ -24,7 +24,7 @@ _SAMPLE = 2000
 
 
 @dataclass(frozen=True)
-class Group:
+class ColumnGroup:
     columns: list[str]
     kind: QuestionKind | None
     """None for columns that share a scale but are too few for a battery."""
@@ -43,7 +43,7 @@ class Grouping:
     """The columns whose names are those of descriptors or metadata."""
     taken: set[str] = field(default_factory=set)
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[ColumnGroup]:
         found = []
         for search in (self._grids, self._runs_of_boxes, self._runs_of_items, self._scattered_items):
             for group in search():
@@ -54,7 +54,7 @@ class Grouping:
     def pooled(self, names: Iterable[str]) -> Answers:
         return reduce(add, (self.answers[name] for name in names if name in self.answers), Answers())
 
-    def _grids(self) -> Iterator[Group]:
+    def _grids(self) -> Iterator[ColumnGroup]:
         """Columns with a stem of their own."""
         by_stem = defaultdict(list)
         for name in self.order:
@@ -66,14 +66,14 @@ class Grouping:
             rated = [name for name in items if name not in boxes and self.answers[name].is_numeric]
             # In a grid of ratings, an item may have got nothing but zeros and ones.
             if 2 * len(rated) < len(boxes) and are_boxes(boxes, self.cells):
-                yield Group(list(boxes), "multiple", stem)
+                yield ColumnGroup(list(boxes), "multiple", stem)
                 items = [name for name in items if name not in boxes]
             if len(items) >= MIN_ITEMS and self._is_ranking(items):
-                yield Group(items, "ranking", stem)
+                yield ColumnGroup(items, "ranking", stem)
             elif not all(name in self.unlikely for name in items) or not self.pooled(items).is_numeric:
                 for part in self._by_scale(items):
                     if self._is_battery(part, is_named=True) and not self._is_part_of_a_run(part):
-                        yield Group(
+                        yield ColumnGroup(
                             part, "multiple" if self._are_worded_ticks(part, stem) else "battery", stem
                         )
 
@@ -138,15 +138,15 @@ class Grouping:
         runs = groupby(self.order, lambda name: name not in self.taken and belongs(name))
         return iter([list(names) for is_run, names in runs if is_run])
 
-    def _runs_of_boxes(self) -> Iterator[Group]:
+    def _runs_of_boxes(self) -> Iterator[ColumnGroup]:
         for run in self._runs(lambda name: name in self.boxes and self.boxes[name].ticked is not None):
             for _, alike in groupby(run, lambda name: (self.boxes[name].unticked or "")[:3]):
                 names = self._without_neighbours(list(alike))
                 boxes = {name: self.boxes[name] for name in names}
                 if len(names) >= MIN_ITEMS and not self._are_flags(names) and are_boxes(boxes, self.cells):
-                    yield Group(names, "multiple")
+                    yield ColumnGroup(names, "multiple")
 
-    def _runs_of_items(self) -> Iterator[Group]:
+    def _runs_of_items(self) -> Iterator[ColumnGroup]:
         for run in self._runs(self.answers.__contains__):
             parts, pooled = [[run[0]]], self.answers[run[0]]
             for name in run[1:]:
@@ -158,11 +158,11 @@ class Grouping:
                     pooled = self.answers[name]
             for part in map(self._without_neighbours, parts):
                 if len(part) >= MIN_ITEMS and self._is_ranking(part):
-                    yield Group(part, "ranking")
+                    yield ColumnGroup(part, "ranking")
                 elif self._is_battery(part, is_named=False):
-                    yield Group(part, "battery")
+                    yield ColumnGroup(part, "battery")
 
-    def _scattered_items(self) -> Iterator[Group]:
+    def _scattered_items(self) -> Iterator[ColumnGroup]:
         """What is left may share a stem, a scale in words or a questionnaire's numbering, wherever it stands."""
         left = [name for name in self.order if name in self.answers and name not in self.taken]
         by_stem = defaultdict(list)
@@ -179,7 +179,7 @@ class Grouping:
             is_numbered = unit[0] in self.stems and not self._are_single_questions(unit)
             is_item = (len(unit) > 1 or is_numbered or own.is_worded) and own.n_points > 2
             if not is_rating and (not is_item or any(name in self.unlikely for name in unit)):
-                yield from [Group(unit, None)] if len(unit) > 1 else []
+                yield from [ColumnGroup(unit, None)] if len(unit) > 1 else []
                 continue
             part = next(
                 (p for p in parts[-20:] if share_a_scale(own, self.pooled(p[:5]), in_grid=False)), None
@@ -190,7 +190,7 @@ class Grouping:
                 part += unit
         for part in parts:
             names = [name for name in left if name in part]
-            yield Group(names, "battery" if self._is_battery(names, is_named=False) else None)
+            yield ColumnGroup(names, "battery" if self._is_battery(names, is_named=False) else None)
 
     def _without_neighbours(self, names: list[str]) -> list[str]:
         """Inside a run, `Religion` is an item like the others. At its edge it is a neighbour that is coded alike."""

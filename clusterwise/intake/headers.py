@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from clusterwise.errors import InputError
 from clusterwise.intake.options import Declared, FileFacts
-from clusterwise.intake.roles import PLATFORM_FIELDS, QUALTRICS_FIELDS, QUALTRICS_MARKS, squeezed
+from clusterwise.intake.signs import PLATFORM_FIELDS, QUALTRICS_FIELDS, QUALTRICS_MARKS, squeezed
 from clusterwise.table.cells import BLANKS, NON_ANSWERS, fold, parse_number, spelled
 
-Rows = list[list[str]]
+TextRows = list[list[str]]
 
 HEAD_ROWS = 100
 
@@ -37,7 +37,7 @@ class Header:
         return _extent(self.names)
 
 
-def find_header(head: Rows, header_row: int | None) -> Header:
+def find_header(head: TextRows, header_row: int | None) -> Header:
     """`head` is the first rows of the sheet."""
     widths = [len(row) for row in head]
     width = max(widths, default=0)
@@ -66,7 +66,7 @@ def _extent(row: list[str]) -> int:
     return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
 
 
-def _filled_rows(rows: Rows, start: int, n: int) -> list[int]:
+def _filled_rows(rows: TextRows, start: int, n: int) -> list[int]:
     return list(itertools.islice((place for place in range(start, len(rows)) if any(rows[place])), n))
 
 
@@ -74,7 +74,7 @@ def _n_numbers(row: list[str]) -> int:
     return sum(parse_number(cell) is not None for cell in row if cell)
 
 
-def _header_index(rows: Rows) -> int:
+def _header_index(rows: TextRows) -> int:
     """The first row that is not blank, a title or a remark."""
     fullest = max(map(_filled, rows))
     margin = min(next(place for place, cell in enumerate(row) if cell) for row in rows if any(row))
@@ -98,7 +98,7 @@ def _header_index(rows: Rows) -> int:
     return 0
 
 
-def _is_above_header(row: list[str], below: Rows, fullest: int) -> bool:
+def _is_above_header(row: list[str], below: TextRows, fullest: int) -> bool:
     for gap, other in enumerate(below[:11]):
         words = [cell for cell in other if cell]
         if len(words) > _filled(row) and len(set(words)) == len(words) and not _n_numbers(words):
@@ -112,7 +112,7 @@ def _is_above_header(row: list[str], below: Rows, fullest: int) -> bool:
     return False
 
 
-def _heads(row: list[str], below: Rows) -> bool:
+def _heads(row: list[str], below: TextRows) -> bool:
     """Whether the answers below repeat each other, and never this row."""
     columns = list(zip(*below, strict=True))
     is_apart = not any(cell and cell in under for cell, under in zip(row, columns, strict=False))
@@ -123,7 +123,7 @@ def _heads(row: list[str], below: Rows) -> bool:
     )
 
 
-def _plain(rows: Rows, widths: list[int], at: int, may_lack_header: bool) -> Header:
+def _plain(rows: TextRows, widths: list[int], at: int, may_lack_header: bool) -> Header:
     header = rows[at]
     if may_lack_header and _is_data(header):
         note = "The first row holds only numbers, so it was read as data. If it is the header, give `header_row`."
@@ -155,7 +155,7 @@ def _has_row_names(names: list[str], body: list[tuple[list[str], int]]) -> bool:
     return numbered and any(row[len(names)] for row, _ in body)
 
 
-def _asks_questions(row: list[str], below: Rows) -> bool:
+def _asks_questions(row: list[str], below: TextRows) -> bool:
     """Sentences that stand over answers in words."""
     sentences = [cell for cell in row if cell.count(" ") >= 2]
     if len(sentences) < max(3, len(row) / 2) or 10 * _n_numbers(row) > len(row):
@@ -165,7 +165,7 @@ def _asks_questions(row: list[str], below: Rows) -> bool:
     )
 
 
-def _explains_columns(row: list[str], below: Rows) -> bool:
+def _explains_columns(row: list[str], below: TextRows) -> bool:
     if len(below) < 3 or not row or _n_numbers(row):
         return False
     only_dashes = any(row) and not "".join(row).strip("-=")
@@ -195,7 +195,7 @@ def _question(text: str) -> str:
     return spelled(html.unescape(_TAG.sub(" ", text)))
 
 
-def _qualtrics(rows: Rows, at: int) -> Header | None:
+def _qualtrics(rows: TextRows, at: int) -> Header | None:
     """Names, then question texts, then import ids; older exports and workbooks lack the third row."""
     places = _filled_rows(rows, at, 3)
     names, second, third = [*(rows[place] for place in places), [], []][:3]
@@ -238,7 +238,7 @@ def _is_wording(names: list[str], row: list[str]) -> bool:
     return bool(dates) and all(cell and not re.search(r"\d", cell) for cell in dates)
 
 
-def _surveymonkey(rows: Rows, at: int) -> Header | None:
+def _surveymonkey(rows: TextRows, at: int) -> Header | None:
     """Questions, then the items of each; a grid's question stands over its first item only."""
     places = _filled_rows(rows, at, 2)
     questions, items = [*(rows[place] for place in places), []][:2]

@@ -12,7 +12,7 @@ _KEYS_PER_PAGE = 1024
 MAX_KEY_LENGTH = 100
 
 
-class Found(NamedTuple):
+class KeyedRow(NamedTuple):
     position: int
     """Of the last row with the key."""
     is_shared: bool
@@ -56,7 +56,7 @@ def _stored(page: pl.DataFrame) -> bytes:
     return zlib.compress(to_json([page[part].to_list() for part in ("shared", "rest", "step")]))
 
 
-class Page:
+class KeyPage:
     def __init__(self, stored: bytes) -> None:
         shared, rests, steps = from_json(zlib.decompress(stored))
         keys, key = [], ""
@@ -64,6 +64,6 @@ class Page:
             keys.append(key := key[:n_shared] + rest)
         self._packed = dict(zip(keys, itertools.accumulate(steps), strict=True))
 
-    def find(self, key: str) -> Found | None:
+    def find(self, key: str) -> KeyedRow | None:
         packed = self._packed.get(key)
-        return None if packed is None else Found(packed >> 2, bool(packed & 2), bool(packed & 1))
+        return None if packed is None else KeyedRow(packed >> 2, bool(packed & 2), bool(packed & 1))

@@ -7,13 +7,13 @@ from typing import Any
 import polars as pl
 
 from clusterwise.intake.frames import source_of
-from clusterwise.intake.options import FileFacts, ReadLimits, ReadOptions, Source
+from clusterwise.intake.options import FileFacts, RawTable, ReadLimits, ReadOptions
 from clusterwise.table.cells import spelled, tidy
 
 _STATA_PERIODS = {"%tw": 52, "%tm": 12, "%tq": 4, "%th": 2}
 
 
-def read_labelled(kind: str, content: bytes, options: ReadOptions, limits: ReadLimits) -> Source:
+def read_labelled(kind: str, content: bytes, options: ReadOptions, limits: ReadLimits) -> RawTable:
     import pyreadstat
 
     read: Any = pyreadstat.read_sav if kind == "SPSS" else pyreadstat.read_dta

@@ -9,7 +9,7 @@ from clusterwise.errors import InputError
 from clusterwise.intake.archives import is_workbook
 from clusterwise.intake.frames import source_of
 from clusterwise.intake.labelled import read_labelled
-from clusterwise.intake.options import ReadLimits, ReadOptions, Source
+from clusterwise.intake.options import RawTable, ReadLimits, ReadOptions
 from clusterwise.intake.workbooks import read_workbook
 
 _SIGNATURES = {
@@ -27,7 +27,7 @@ def native_format(content: bytes) -> str | None:
     return next((kind for kind, signature in _SIGNATURES.items() if signature.match(content)), None)
 
 
-def read_native(kind: str, content: bytes, options: ReadOptions, limits: ReadLimits) -> Source:
+def read_native(kind: str, content: bytes, options: ReadOptions, limits: ReadLimits) -> RawTable:
     try:
         if kind == "Excel":
             source = read_workbook(content, options, limits)
@@ -49,7 +49,7 @@ def read_native(kind: str, content: bytes, options: ReadOptions, limits: ReadLim
     return source
 
 
-def _read_parquet(content: bytes, limits: ReadLimits) -> Source:
+def _read_parquet(content: bytes, limits: ReadLimits) -> RawTable:
     scan = pl.scan_parquet(io.BytesIO(content))
     limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
     return source_of(scan.collect())

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from clusterwise.errors import LimitError
 from clusterwise.table.cells import key, spelled
 from clusterwise.table.questions import QuestionKind
-from clusterwise.table.table import ColumnType, Reading, Role
+from clusterwise.table.table import ColumnType, Reading, Role, Table
 from clusterwise.types import Options, Record
 
 BYTES_PER_CELL = 16
@@ -79,6 +79,12 @@ class TableOptions(CellOptions):
     """The column that identifies a respondent. By default it is found by its name; empty for none."""
     time: str | None = None
     """The column that tells one respondent's rows apart. By default it is found by its name; empty for none."""
+
+    def require_columns(self, table: Table) -> None:
+        """A table with no rows may get them later."""
+        for option, name in (("id", self.id), ("time", self.time)):
+            if name and table.n_rows:
+                table.column(name, option)
 
 
 class ReadOptions(TableOptions):
@@ -173,7 +179,7 @@ _NO_OPTIONS, _NO_FACTS = ColumnOptions(), FileFacts()
 
 
 @dataclass
-class Source:
+class RawTable:
     """A file's cells under their column names, not yet typed."""
 
     cells: pl.DataFrame

@@ -13,7 +13,7 @@ from clusterwise.errors import InputError
 from clusterwise.table.cells import fold, parse_instant, spelled
 
 Platform = Literal["typeform", "formbricks", "kobotoolbox", "surveyjs"]
-Document = dict[str, Any]
+Payload = dict[str, Any]
 
 RESPONSE_ID = "response_id"
 FINISHED = "response_finished"
@@ -27,7 +27,7 @@ def typeform_signature(secret: str, body: bytes) -> str:
     return "sha256=" + base64.b64encode(hmac.digest(secret.encode(), body, "sha256")).decode()
 
 
-def is_outdated(event: Document, stored: Document) -> bool:
+def is_outdated(event: Payload, stored: Payload) -> bool:
     """Events are retried, and overtake each other. The finished one wins, and otherwise the later."""
     if FINISHED not in event:
         return False
@@ -48,14 +48,14 @@ def _part(document: Any, name: str, kind: type | tuple[type, ...], default: Any 
     return value
 
 
-def _response(identifier: Any, answers: Document, **facts: Any) -> Document:
+def _response(identifier: Any, answers: Payload, **facts: Any) -> Payload:
     """A question that has the name of one of the platform's own fields gets `answer_` before it."""
     own = {RESPONSE_ID: spelled(identifier)} | facts
     answers = {f"answer_{name}" if fold(name) in own else name: answer for name, answer in answers.items()}
     return {name: value for name, value in own.items() if value is not None} | answers
 
 
-def _in_one_order(answers: Document) -> Document:
+def _in_one_order(answers: Payload) -> Payload:
     """Ticked choices come in the order of the clicks, so they are sorted. A ranking looks no different, so
     `answer_order` keeps each list as it came."""
     lists = {
@@ -69,7 +69,7 @@ def _in_one_order(answers: Document) -> Document:
     return answers | ordered | ({"answer_order": to_json(lists).decode()} if lists else {})
 
 
-def _typeform(body: Document) -> Document | None:
+def _typeform(body: Payload) -> Payload | None:
     response = _part(body, "form_response", dict)
     answers = dict(_part(response, "hidden", dict, {}))
     for answer in _part(response, "answers", list, []):
@@ -90,7 +90,7 @@ def _typeform(body: Document) -> Document | None:
     )
 
 
-def _formbricks(body: Document) -> Document | None:
+def _formbricks(body: Payload) -> Payload | None:
     if not (event := _part(body, "event", str)).startswith("response"):
         return None
     response = _part(body, "data", dict)
@@ -121,7 +121,7 @@ def _with_choices_apart(answer: Any) -> Any:
     )
 
 
-def _kobotoolbox(body: Document) -> Document | None:
+def _kobotoolbox(body: Payload) -> Payload | None:
     # Where fields are chosen, the body holds only those, and may hold none of these.
     given = body.get("meta/rootUuid") or body.get("_uuid") or body.get("meta/instanceID")
     identifier = given or (f"kobo-{body['_id']}" if body.get("_id") else uuid.uuid4())
@@ -137,12 +137,12 @@ def _kobotoolbox(body: Document) -> Document | None:
     return response if body else None
 
 
-def _surveyjs(body: Document) -> Document | None:
+def _surveyjs(body: Payload) -> Payload | None:
     answers = {name: answer for name, answer in body.items() if name != RESPONSE_ID}
     return _response(spelled(body.get(RESPONSE_ID)) or uuid.uuid4(), _in_one_order(answers)) if body else None
 
 
-_ADAPTERS: dict[Platform, Callable[[Document], Document | None]] = {
+_ADAPTERS: dict[Platform, Callable[[Payload], Payload | None]] = {
     "typeform": _typeform,
     "formbricks": _formbricks,
     "kobotoolbox": _kobotoolbox,
@@ -150,7 +150,7 @@ _ADAPTERS: dict[Platform, Callable[[Document], Document | None]] = {
 }
 
 
-def response_of(platform: Platform, body: Any) -> Document | None:
+def response_of(platform: Platform, body: Any) -> Payload | None:
     if not isinstance(body, dict):
         raise InputError("The body must be a JSON object.")
     return _ADAPTERS[platform](body)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from clusterwise.errors import Mend, MendAction
-from clusterwise.intake.describe import Description
+from clusterwise.intake.describe import TableDescription
 from clusterwise.table.doubts import mend_of
 from clusterwise.table.questions import Question
 from clusterwise.table.table import Column, Table
@@ -39,7 +39,7 @@ Note = tuple[str, Mend]
 """For a program's author, and for its user."""
 
 
-def preview(table: Table, description: Description) -> Preview:
+def preview(table: Table, description: TableDescription) -> Preview:
     found = [(table.suspicion.message, table.suspicion.mend)] if table.suspicion else []
     found += [_blanked_note(table, code, names) for code, names in description.blanked.items()]
     found += _purpose_notes(table) + _trial_notes(table)
@@ -61,7 +61,7 @@ def preview(table: Table, description: Description) -> Preview:
 
 def _doubts(table: Table) -> list[Mend]:
     """One for each kind of doubt. Codes among words are left to the table's suspicion."""
-    unsettled = [c for c in table.columns if c.problem and not (c.doubt == "stray_cells" and c.suspect_codes)]
+    unsettled = [c for c in table.columns if c.has_own_problem]
     kinds = dict.fromkeys(column.doubt for column in unsettled)
     alike = ([column for column in unsettled if column.doubt == kind] for kind in kinds)
     return [mend_of(columns, table.cells) or Mend(str(columns[0].problem), []) for columns in alike]

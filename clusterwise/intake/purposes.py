@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from clusterwise.intake import roles
+from clusterwise.intake import signs
 from clusterwise.intake.options import Declared
 from clusterwise.table.cells import key
 from clusterwise.table.table import Purpose
@@ -16,11 +16,11 @@ def find_purposes(cells: pl.DataFrame, declared: Declared) -> dict[Purpose, str]
         return given.n_unique() == len(given) or (has_time and given.n_unique() > 2)
 
     chosen = {name: options.role for name, options in declared.columns.items() if options.role}
-    found = roles.purposes_by_name(
+    found = signs.purposes_by_name(
         (name for name in cells.columns if chosen.get(name) != "answer"), identifies
     )
     if "id" not in found and not declared.reads_columns_alone:
-        keys = (name for name in cells.columns if name not in chosen and roles.is_key(name, cells[name]))
+        keys = (name for name in cells.columns if name not in chosen and signs.is_key(name, cells[name]))
         found["id"] = next(keys, "")
     if chosen.get(found.get("id", "")) == "metadata":
         del found["id"]

@@ -1,35 +1,22 @@
-"""The columns of a table judged together: its questions, and what they show about the other columns."""
+"""The questions of a table, and what each shows about the levels of its columns."""
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from textwrap import shorten
 
-import polars as pl
-
-from clusterwise.intake import roles
-from clusterwise.intake.answers import Answers, answers_of
-from clusterwise.intake.contents import Contents
-from clusterwise.intake.grouping import MIN_ITEMS, Group, Grouping
+from clusterwise.intake import signs
+from clusterwise.intake.answers import Answers
+from clusterwise.intake.grouping import ColumnGroup, Grouping
+from clusterwise.intake.inventory import Inventory
 from clusterwise.intake.levels import Levels
-from clusterwise.intake.options import Declared
-from clusterwise.intake.stems import common_wording, find_stems, is_mere_numbering
+from clusterwise.intake.stems import common_wording, is_mere_numbering
 from clusterwise.intake.ticks import Box, box_of, listed_choices
 from clusterwise.table.questions import Question
-from clusterwise.table.table import Reading, Role
 
 
-@dataclass(frozen=True)
 class Questionnaire:
-    cells: pl.DataFrame
-    declared: Declared
-    contents: Mapping[str, Contents]
-    bare: Mapping[str, Reading]
-    set_aside: set[str]
-    """The id, the time and what a platform always adds."""
-    may_be_items: set[str]
-    """Those of them that are answers after all if they stand inside a battery."""
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory, self.cells, self.declared = inventory, inventory.cells, inventory.declared
+        self.contents, self.answers = inventory.contents, inventory.answers
 
     @cached_property
     def questions(self) -> list[Question]:
@@ -62,7 +49,7 @@ class Questionnaire:
         boxes = self._boxes_of(self._group_of[name]) if name in self._group_of else []
         return self._boxes[name].levels(name, boxes) if boxes else None
 
-    def _boxes_of(self, group: Group) -> list[Box]:
+    def _boxes_of(self, group: ColumnGroup) -> list[Box]:
         are_marked = group.kind == "multiple" and all(name in self._boxes for name in group.columns)
         return [self._boxes[name] for name in group.columns] if are_marked else []
 
@@ -77,137 +64,18 @@ class Questionnaire:
             n_different = plain.n_unique()
         else:
             return False
-        is_declared = self._measure(name) == "nominal" and self._measures_were_set
-        return is_declared or any(roles.holds_codes(text, n_different) for text in self._names(name))
+        is_declared = self.declared.fact(name).measure == "nominal" and self._measures_were_set
+        return is_declared or any(
+            signs.holds_codes(text, n_different) for text in self.inventory.names_of(name)
+        )
 
     def is_ordered(self, name: str) -> bool:
         """Whether the file gives labelled codes an order: as a grid does, unless its author says otherwise."""
         answers = self.shared_answers(name)
-        is_denied = self._measure(name) == "nominal" and self._measures_were_set
+        is_denied = self.declared.fact(name).measure == "nominal" and self._measures_were_set
         if answers and len(answers.labels) == 2:
             return name in self._question_of
-        return (self.in_battery(name) and not is_denied) or self._measure(name) == "ordinal"
-
-    def role(self, name: str) -> Role:
-        if name == self.weight or (name in self.set_aside and name not in self._question_of):
-            return "metadata"
-        if self.declared.reads_columns_alone:
-            return "answer"
-        if question := self._question_of.get(name):
-            topics = [question.name, question.label or ""] if question.kind == "multiple" else []
-            is_a_fact = any(map(roles.describes_people, topics)) or (
-                question.is_single_choice and any(map(roles.is_result, topics))
-            )
-            return "descriptor" if is_a_fact else "answer"
-        if name in self._paradata:
-            return "metadata"
-        if name not in self._measures:
-            answers = self.answers.get(name)
-            is_rating = answers and answers.scale and not answers.scale.is_amount and not name.isalpha()
-            return "descriptor" if name in self._named_descriptors and not is_rating else "answer"
-        if self.questions:
-            # A row of sliders is answers; a lone amount beside the questions says who answered.
-            return (
-                "answer"
-                if self._measure_stems[self._stems.get(name)] >= MIN_ITEMS and name in self._stems
-                else "descriptor"
-            )
-        is_the_subject = self._are_most_measures_named and roles.is_result(name)
-        return "descriptor" if name in self._named_descriptors and not is_the_subject else "answer"
-
-    @cached_property
-    def _are_most_measures_named(self) -> bool:
-        """Where most measures are grades or spending, those are what the table is about."""
-        return 2 * len(self._measures & self._named_descriptors) > len(self._measures)
-
-    @cached_property
-    def weight(self) -> str | None:
-        among_measures = not self.questions and len(self._measures) > 2
-        free = (
-            name
-            for name in self._candidates
-            if name not in self._question_of and not self.declared.of(name).role
-        )
-        kept = [
-            name
-            for name in self.cells.columns
-            if self.declared.of(name).role == "metadata" or self.declared.fact(name).role
-        ]
-        return next(
-            (name for name in [*free, *kept] if roles.is_weight(name, self.cells, among_measures)), None
-        )
-
-    @cached_property
-    def answers(self) -> dict[str, Answers]:
-        found = {
-            name: answers_of(contents, self.bare[name], self.declared.fact(name).value_labels)
-            for name, contents in self.contents.items()
-        }
-        return {name: answers for name, answers in found.items() if answers}
-
-    @cached_property
-    def _candidates(self) -> list[str]:
-        def may_be_answer(name: str) -> bool:
-            role = self.declared.of(name).role or self.declared.fact(name).role
-            is_free = name not in self.set_aside or (name in self.may_be_items and name in self.answers)
-            return role == "answer" or (role is None and is_free)
-
-        return list(filter(may_be_answer, self.cells.columns))
-
-    @cached_property
-    def _stems(self) -> dict[str, str]:
-        return find_stems(self._candidates)
-
-    def _names(self, name: str) -> list[str]:
-        return [name, *filter(None, [self.declared.fact(name).label])]
-
-    @cached_property
-    def _named_descriptors(self) -> set[str]:
-        def is_named(name: str) -> bool:
-            words = (
-                self.answers[name].words.keys() | self.answers[name].labels if name in self.answers else set()
-            )
-            return {"male", "female"} <= words or any(
-                roles.describes_people(text) or roles.is_result(text) for text in self._names(name)
-            )
-
-        return set(filter(is_named, self._candidates))
-
-    @cached_property
-    def _counters(self) -> set[str]:
-        plain = {name: self.contents[name].plain for name in self._candidates if name not in self.answers}
-        whole = {
-            name: values
-            for name, values in plain.items()
-            if values is not None and len(values) == self.cells.height
-        }
-        found = {name for name, values in whole.items() if roles.is_counter(values)}
-        return found if len(found) < len(self._candidates) else set()
-
-    @cached_property
-    def _paradata(self) -> set[str]:
-        own = set(filter(roles.is_a_platforms, self._candidates))
-        is_survey = own or self.questions
-        return self._counters | own | set(filter(roles.is_paradata, self._candidates if is_survey else []))
-
-    @cached_property
-    def _measures(self) -> set[str]:
-        """Numbers that are no points of a scale."""
-        return {
-            name
-            for name in self._candidates
-            if self.contents[name].n_numbers > self.contents[name].n_words
-            and not (name in self.answers and self.answers[name].n_points <= 11)
-            and name not in self._counters
-            and name not in self.set_aside
-        }
-
-    @cached_property
-    def _measure_stems(self) -> Counter[str | None]:
-        return Counter(map(self._stems.get, self._measures))
-
-    def _measure(self, name: str) -> str | None:
-        return self.declared.fact(name).measure
+        return (self.in_battery(name) and not is_denied) or self.declared.fact(name).measure == "ordinal"
 
     @cached_property
     def _measures_were_set(self) -> bool:
@@ -215,18 +83,24 @@ class Questionnaire:
         items = [name for name, group in self._group_of.items() if group.kind == "battery"] or list(
             self.answers
         )
-        return 3 * sum(self._measure(name) in ("ordinal", "scale") for name in items) >= max(len(items), 1)
+        return 3 * sum(self.declared.fact(name).measure in ("ordinal", "scale") for name in items) >= max(
+            len(items), 1
+        )
 
     @cached_property
     def _open(self) -> list[str]:
         """The columns that the caller has not put in a question, or taken out of one."""
         claimed = {name for question in self.declared.questions.values() for name in question.columns}
-        return [name for name in self._candidates if name not in claimed]
+        return [name for name in self.inventory.possible_answers if name not in claimed]
 
     @cached_property
     def _lists(self) -> dict[str, Question]:
         def may_list(name: str) -> bool:
-            contents, options, answers = self.contents[name], self.declared.of(name), self.answers.get(name)
+            contents, options, answers = (
+                self.contents[name],
+                self.declared.of(name),
+                self.answers.get(name),
+            )
             is_wordy = contents.n_words > contents.n_numbers and not contents.has_dates
             is_spread_already = name in stems
             if (
@@ -239,7 +113,7 @@ class Questionnaire:
                 return False
             return is_wordy or contents.lists_choices(self.declared.layout == "qualtrics")
 
-        stems = set(self._stems.values())
+        stems = set(self.inventory.stems.values())
         asked = {name: q for name, q in self.declared.questions.items() if q.columns == [name] and q.kind}
         names = [] if self.declared.reads_columns_alone else list(filter(may_list, self._open))
         found = [listed_choices(name, self.cells[name], name in asked) for name in [*names, *asked]]
@@ -270,31 +144,34 @@ class Questionnaire:
         return found
 
     @cached_property
-    def _declared(self) -> dict[str, Group]:
+    def _declared(self) -> dict[str, ColumnGroup]:
         return {
-            name: Group([column for column in question.columns if column in self.contents], question.kind)
+            name: ColumnGroup(
+                [column for column in question.columns if column in self.contents], question.kind
+            )
             for name, question in self.declared.questions.items()
             if question.kind and question.columns != [name]
         }
 
     @cached_property
     def _grouping(self) -> Grouping:
+        inventory, stems = self.inventory, self.inventory.stems
         order = [
             name
             for name in self._open
-            if name not in self._lists and name not in self._counters
-            if name in self.answers or name in self._measures or (name in self._boxes and name in self._stems)
+            if name not in self._lists and name not in inventory.counters
+            if name in self.answers or name in inventory.measures or (name in self._boxes and name in stems)
         ]
-        recorded = {name for name in order if roles.is_a_platforms(name) or roles.is_paradata(name)}
-        neighbours = self._named_descriptors | self.may_be_items | recorded
-        return Grouping(self.cells, order, self.answers, self._boxes, self._stems, neighbours)
+        recorded = {name for name in order if signs.is_a_platforms(name) or signs.is_paradata(name)}
+        neighbours = inventory.named_descriptors | inventory.may_be_items | recorded
+        return Grouping(self.cells, order, self.answers, self._boxes, stems, neighbours)
 
     @cached_property
-    def _detected(self) -> list[Group]:
+    def _detected(self) -> list[ColumnGroup]:
         return self._grouping.groups()
 
     @cached_property
-    def _group_of(self) -> dict[str, Group]:
+    def _group_of(self) -> dict[str, ColumnGroup]:
         return {
             name: group for group in [*self._declared.values(), *self._detected] for name in group.columns
         }
@@ -310,7 +187,7 @@ class Questionnaire:
             name: question for question in self.questions for name in [*question.sources, *question.columns]
         }
 
-    def _question(self, name: str, group: Group) -> Question:
+    def _question(self, name: str, group: ColumnGroup) -> Question:
         given = self.declared.questions.get(name)
         labels = [
             self.declared.of(column).label or self.declared.fact(column).label or column
@@ -326,7 +203,7 @@ class Questionnaire:
             blank_is_unticked=bool(boxes) and not any(box.unticked for box in boxes),
         )
 
-    def _free_name(self, group: Group, taken: set[str]) -> str:
+    def _free_name(self, group: ColumnGroup, taken: set[str]) -> str:
         """Its stem; or else its first and last column, as in SPSS's `q1 to q6`."""
         ends = [
             shorten(name, 32, placeholder="…") if " " in name else name

@@ -12,7 +12,7 @@ from clusterwise.intake.delimited import read_delimited
 from clusterwise.intake.describe import describe
 from clusterwise.intake.foreign import FORMATS, refuse_foreign
 from clusterwise.intake.native import native_format, read_native
-from clusterwise.intake.options import Declared, ReadLimits, ReadOptions, Source, TableOptions
+from clusterwise.intake.options import Declared, RawTable, ReadLimits, ReadOptions, TableOptions
 from clusterwise.intake.preview import Preview, preview
 from clusterwise.intake.records import read_json
 from clusterwise.table.table import Table
@@ -60,23 +60,23 @@ def read_table(
     return typed(read_source(content, filename or "", options, limits or ReadLimits()), options)
 
 
-def typed(source: Source, options: ReadOptions) -> Upload:
+def typed(source: RawTable, options: ReadOptions) -> Upload:
     given = TableOptions(**options.model_dump(include=set(TableOptions.model_fields)))
     declared = source.declared.model_copy(update={"table": given, "notes": source.notes})
     table, shown = described(source.cells, declared)
-    for field, name in (("id", options.id), ("time", options.time)):
-        if name and table.n_rows:
-            table.column(name, field)
+    given.require_columns(table)
     return Upload(table, declared, shown)
 
 
-def described(cells: pl.DataFrame, declared: Declared) -> tuple[Table, Preview]:
+def described(
+    cells: pl.DataFrame, declared: Declared, row_numbers: pl.Series | None = None
+) -> tuple[Table, Preview]:
     description = describe(cells, declared)
-    table = Table(cells, description.columns, questions=description.questions)
+    table = Table(cells, description.columns, row_numbers, description.questions)
     return table, preview(table, description)
 
 
-def read_source(content: bytes, filename: str, options: ReadOptions, limits: ReadLimits) -> Source:
+def read_source(content: bytes, filename: str, options: ReadOptions, limits: ReadLimits) -> RawTable:
     limits.check_bytes(len(content))
     content, filename, options = unpack(content, filename, options, limits)
     refuse_foreign(content)
@@ -88,7 +88,7 @@ def read_source(content: bytes, filename: str, options: ReadOptions, limits: Rea
     return source
 
 
-def _read_text(content: bytes, filename: str, options: ReadOptions, limits: ReadLimits) -> Source:
+def _read_text(content: bytes, filename: str, options: ReadOptions, limits: ReadLimits) -> RawTable:
     text, notes = _decode(content, options.encoding)
     if fence := _FENCE.match(text):
         text = text[fence.end() :].rstrip().removesuffix("```")

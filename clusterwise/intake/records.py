@@ -8,7 +8,7 @@ import polars as pl
 from pydantic_core import from_json
 
 from clusterwise.errors import InputError, LimitError
-from clusterwise.intake.options import CellOptions, ReadLimits, Source
+from clusterwise.intake.options import CellOptions, RawTable, ReadLimits
 from clusterwise.intake.sheets import column_name, distinct_names
 from clusterwise.table.cells import spelled
 
@@ -28,7 +28,7 @@ def parse_json(text: str | bytes, limits: ReadLimits) -> Any:
         raise InputError(f"The JSON is not valid: {error}.") from None
 
 
-def read_json(text: str, limits: ReadLimits) -> Source:
+def read_json(text: str, limits: ReadLimits) -> RawTable:
     text = text.lstrip("\ufeff")
     try:
         document = parse_json(text, limits)
@@ -49,7 +49,7 @@ def read_json(text: str, limits: ReadLimits) -> Source:
     )
     if misplaced := [name for name in beside if name not in names]:
         raise InputError(f"Give `{misplaced[0]}` in the query, not beside the rows.", misplaced[0])
-    return Source(frame_of([record for record in records if record], names))
+    return RawTable(frame_of([record for record in records if record], names))
 
 
 def _is_flat(row: Any, known: set[str]) -> bool:

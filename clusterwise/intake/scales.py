@@ -12,7 +12,7 @@ ANSWERS_TO_SEE_EVERY_POINT = 40
 MAX_POINTS = 11
 
 _USUAL_POINTS = 5
-_MAX_STRAY_SHARE = 0.05
+MAX_STRAY_SHARE = 0.05
 _THIN_END = 0.1
 
 Rungs = dict[float, list[str]]
@@ -39,7 +39,7 @@ def find_scale(counts: Mapping[str, int]) -> Scale | None:
                 return Scale(order, is_amount=True)
             return _completed(order, {word: counts[word] for word in words})
         words.pop()
-        if len(words) < 4 or total - sum(counts[word] for word in words) > _MAX_STRAY_SHARE * total:
+        if len(words) < 4 or total - sum(counts[word] for word in words) > MAX_STRAY_SHARE * total:
             break
     return None
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import polars as pl
 
 from clusterwise.intake.headers import Header
-from clusterwise.intake.options import FileFacts, Source
+from clusterwise.intake.options import FileFacts, RawTable
 from clusterwise.table.cells import spelled
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
@@ -38,7 +38,7 @@ def distinct_names(names: list[str]) -> list[str]:
     return distinct
 
 
-def finish(body: pl.DataFrame, header: Header) -> Source:
+def finish(body: pl.DataFrame, header: Header) -> RawTable:
     notes = list(header.notes)
     body = _without_repeated_headers(body, header.cells, notes)
     body = _without_repeated_questions(body, header, notes)
@@ -57,7 +57,7 @@ def finish(body: pl.DataFrame, header: Header) -> Source:
         header.declared.facts = {name: header.facts[place] for place, name in zip(kept, names, strict=True)}
     elif any(given) and given[0] in ("", "Unnamed: 0") and cells.to_series().n_unique() == cells.height:
         header.declared.facts = {names[0]: FileFacts(label="Row names", role="metadata")}
-    return Source(cells, header.declared, notes)
+    return RawTable(cells, header.declared, notes)
 
 
 def _empty(cells: pl.Series) -> pl.Series:

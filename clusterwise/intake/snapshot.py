@@ -11,10 +11,9 @@ from pydantic_core import from_json
 
 from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.intake import journal
-from clusterwise.intake.describe import Description, describe
-from clusterwise.intake.options import Declared, ReadLimits, ReadOptions, Source
-from clusterwise.intake.preview import Preview, preview
-from clusterwise.intake.read import read_source, typed
+from clusterwise.intake.options import Declared, RawTable, ReadLimits, ReadOptions
+from clusterwise.intake.preview import Preview
+from clusterwise.intake.read import described, read_source, typed
 from clusterwise.table.table import Table
 from clusterwise.types import Array
 
@@ -74,17 +73,15 @@ class Snapshot:
     def table(self) -> Table:
         if self.kept_preview is None:
             return self.described()[0]
-        return self._table(self.cells(), Preview.model_validate_json(self.kept_preview))
+        cells, kept = self.cells(), Preview.model_validate_json(self.kept_preview)
+        return Table(cells, kept.columns, self._row_numbers(cells), kept.questions)
 
     def described(self) -> tuple[Table, Preview]:
         cells = self.cells()
-        description = describe(cells, Declared.model_validate_json(self.declared))
-        table = self._table(cells, description)
-        return table, preview(table, description)
+        return described(cells, Declared.model_validate_json(self.declared), self._row_numbers(cells))
 
-    def _table(self, cells: pl.DataFrame, read: Preview | Description) -> Table:
-        numbers = pl.Series(positions_of(cells.height, self.erased) + 1) if self.erased else None
-        return Table(cells, read.columns, numbers, read.questions)
+    def _row_numbers(self, cells: pl.DataFrame) -> pl.Series | None:
+        return pl.Series(positions_of(cells.height, self.erased) + 1) if self.erased else None
 
 
 def places_of(positions: Array, erased: list[int]) -> Array:
@@ -112,7 +109,7 @@ def first_version(
     source = (
         read_source(content, filename or "", options, limits)
         if content or filename
-        else Source(pl.DataFrame())
+        else RawTable(pl.DataFrame())
     )
     del content
     with ThreadPoolExecutor(1) as beside:

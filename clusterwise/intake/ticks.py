@@ -118,9 +118,8 @@ def listed_choices(name: str, cells: pl.Series, is_declared: bool = False) -> Qu
 
 def _rejoined(lists: dict[tuple[str, ...], int], separator: str) -> Counter[tuple[str, ...]]:
     """Parts that never appear without each other are one choice that holds a comma."""
-    after, before, counts = defaultdict(set), defaultdict(set), Counter[str]()
-    for parts, count in lists.items():
-        counts.update(dict.fromkeys(parts, count))
+    after, before = defaultdict(set), defaultdict(set)
+    for parts in lists:
         for first, second in pairwise(("", *parts, "")):
             after[first].add(second)
             before[second].add(first)

@@ -7,11 +7,11 @@ import polars as pl
 
 from clusterwise.errors import InputError, Mend, MendAction
 from clusterwise.intake.headers import HEAD_ROWS, find_header
-from clusterwise.intake.options import ReadLimits, ReadOptions, Source
+from clusterwise.intake.options import RawTable, ReadLimits, ReadOptions
 from clusterwise.intake.sheets import finish
 
 
-def read_workbook(content: bytes, options: ReadOptions, limits: ReadLimits) -> Source:
+def read_workbook(content: bytes, options: ReadOptions, limits: ReadLimits) -> RawTable:
     book = fastexcel.read_excel(content)
     sheet = _choose_sheet(book, options.sheet)
     limits.check_shape(sheet.height - HEAD_ROWS, sheet.width)

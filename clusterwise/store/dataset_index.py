@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, func, select
 
 from clusterwise.intake import journal
 from clusterwise.intake.indexing import Index
-from clusterwise.intake.key_pages import Found, Page
+from clusterwise.intake.key_pages import KeyedRow, KeyPage
 from clusterwise.intake.posting import Ledger
 from clusterwise.intake.records import Cells
 from clusterwise.store import datasets
@@ -99,7 +99,7 @@ def entries_by(connection: Connection, dataset_id: str, by: str, values: Sequenc
         yield from sorted(connection.execute(_ENTRIES_BY[by], wanted), key=lambda entry: entry.version)
 
 
-def find(connection: Connection, dataset_id: str, by: str, keys: Iterable[str | None]) -> dict[str, Found]:
+def find(connection: Connection, dataset_id: str, by: str, keys: Iterable[str | None]) -> dict[str, KeyedRow]:
     """The rows of those keys that are known. `by` is `key` or `response`."""
     wanted, found = sorted({key for key in keys if key}), {}
     page, following = None, b""
@@ -108,14 +108,14 @@ def find(connection: Connection, dataset_id: str, by: str, keys: Iterable[str | 
             stored, following = connection.execute(
                 _PAGE, {"dataset": dataset_id, "wanted": key.encode()}
             ).one()
-            page = Page(stored) if stored else None
+            page = KeyPage(stored) if stored else None
         if page and (row := page.find(key)):
             found[key] = row
     for entry in entries_by(connection, dataset_id, by, [key.encode() for key in wanted]):
         key = getattr(entry, by).decode()
-        before = found.get(key) or Found(entry.position, False, False)
+        before = found.get(key) or KeyedRow(entry.position, False, False)
         is_shared = before.is_shared or before.position != entry.position
-        found[key] = Found(entry.position, is_shared, before.has_response or entry.response is not None)
+        found[key] = KeyedRow(entry.position, is_shared, before.has_response or entry.response is not None)
     return found
 
 

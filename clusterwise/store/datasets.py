@@ -18,8 +18,6 @@ from clusterwise.store.schema import (
     new_id,
 )
 
-__all__ = ["Snapshot"]
-
 _SHOWN = [datasets.c[name] for name in ("id", "name", "version", "n_rows", "created_at", "updated_at")]
 
 

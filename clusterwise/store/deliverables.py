@@ -9,19 +9,20 @@ from sqlalchemy import Connection, Row
 
 from clusterwise.analyses import parse_spec
 from clusterwise.analyses.deliverable import MAX_UNASKED_ROWS, Deliverable, FinishedJob
+from clusterwise.intake.snapshot import Snapshot
 from clusterwise.report.subject import UNREAD_TABLES
 from clusterwise.store import datasets, jobs, results
-from clusterwise.store.results import Packed
+from clusterwise.store.results import PackedAnalysis
 
-StoredJob = tuple[dict[str, Any], Packed]
+PackedJob = tuple[dict[str, Any], PackedAnalysis]
 
 
 @dataclass(frozen=True)
 class StoredDeliverable:
-    job: StoredJob
+    job: PackedJob
     source_spec: dict[str, Any] | None
-    chapters: list[StoredJob]
-    data: datasets.Snapshot | None
+    chapters: list[PackedJob]
+    data: Snapshot | None
     name: str | None
     dataset_name: str | None
     finished_at: float
@@ -39,7 +40,7 @@ class StoredDeliverable:
 
 
 @dataclass(frozen=True)
-class Contents:
+class DeliverableJobs:
     """The rows of the jobs that make a deliverable."""
 
     job: Row[Any]
@@ -47,7 +48,7 @@ class Contents:
     dataset: Row[Any] | None
 
     @classmethod
-    def of(cls, connection: Connection, job_id: str) -> "Contents":
+    def of(cls, connection: Connection, job_id: str) -> "DeliverableJobs":
         """For a job that is a chapter of another, that other's, with this one in its place."""
         job = asked = jobs.get(connection, job_id)
         results.require_succeeded(job)

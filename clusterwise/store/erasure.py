@@ -21,7 +21,7 @@ from clusterwise.intake.platforms import RESPONSE_ID
 from clusterwise.intake.snapshot import Snapshot, places_of, positions_of, to_parquet
 from clusterwise.store import dataset_index, datasets, erased_responses, results
 from clusterwise.store import jobs as job_store
-from clusterwise.store.results import Packed
+from clusterwise.store.results import PackedAnalysis
 from clusterwise.store.schema import dataset_cells, dataset_rows, dataset_versions, jobs
 from clusterwise.table.cells import fold
 from clusterwise.table.table import Table, as_typed
@@ -45,7 +45,7 @@ class StoredJob:
     row: dict[str, Any]
     """The columns that may name a respondent."""
     id_column: str | None
-    packed: Packed | None
+    packed: PackedAnalysis | None
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Rewrite:
     """What changes of one job."""
 
     columns: dict[str, Any]
-    packed: Packed | None
+    packed: PackedAnalysis | None
     held_rows: bool
     deletes_follow_ups: bool = False
     deletes_job: bool = False
@@ -151,7 +151,7 @@ def _rewrite(job: StoredJob, table: Table, places: Array, plan: Plan, n_erased: 
     tables = {name: frame for name, frame in after.tables.items() if frame is not before.tables[name]}
     models = {part: model.model_dump_json() for part, model in after.models.items()}
     result = after.result.model_dump_json()
-    changes = Packed(
+    changes = PackedAnalysis(
         job.packed.result if result == before.result.model_dump_json() else result,
         {name: results.to_parquet(frame) for name, frame in tables.items()},
         {part: model for part, model in models.items() if model != before.models[part].model_dump_json()},

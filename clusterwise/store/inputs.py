@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 
 from clusterwise.analyses import parse_spec
 from clusterwise.analyses.base import Inputs
+from clusterwise.intake.snapshot import Snapshot
 from clusterwise.store import datasets, jobs, models, results, schema
 
 _MAX_LIGHT_BYTES = 4 * 2**20
@@ -14,10 +15,10 @@ _MAX_LIGHT_BYTES = 4 * 2**20
 
 @dataclass(frozen=True)
 class StoredInputs:
-    dataset: datasets.Snapshot | None
+    dataset: Snapshot | None
     source_spec: dict[str, Any] | None
-    source: results.Packed | None
-    later: datasets.Snapshot | None = None
+    source: results.PackedAnalysis | None
+    later: Snapshot | None = None
     model: str | None = None
 
     def decode(self) -> Inputs:
@@ -30,11 +31,11 @@ class StoredInputs:
         )
 
     @property
-    def newest(self) -> datasets.Snapshot | None:
+    def newest(self) -> Snapshot | None:
         return self.later or self.dataset
 
 
-def is_light(connection: Connection, dataset_id: str | None, data: datasets.Snapshot | None) -> bool:
+def is_light(connection: Connection, dataset_id: str | None, data: Snapshot | None) -> bool:
     """Whether the gateway can afford to decode it. 60 KB of Parquet may hold millions of rows."""
     if data is None:
         return True

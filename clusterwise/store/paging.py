@@ -4,12 +4,12 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, func, or_
 
-from clusterwise.store.schema import Words
+from clusterwise.store.schema import UserText
 
 
 def matching(search: str | None, *texts: ColumnElement[Any]) -> list[ColumnElement[bool]]:
     """Each word of the search is part of one of the texts, in any letter case."""
-    lowered = [func.lower(text, type_=Words) for text in texts]
+    lowered = [func.lower(text, type_=UserText) for text in texts]
     words = (search or "").lower().split()
     return [or_(*(text.contains(word, autoescape=True) for text in lowered)) for word in words]
 

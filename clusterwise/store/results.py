@@ -58,7 +58,7 @@ def model_id(job_id: str, stage: str) -> str:
 
 
 @dataclass(frozen=True)
-class Packed:
+class PackedAnalysis:
     """An analysis as it is stored, and as it passes between processes."""
 
     result: str
@@ -66,7 +66,7 @@ class Packed:
     models: dict[str, str]
 
     @classmethod
-    def of(cls, job_id: str, analysis: Analysis) -> "Packed":
+    def of(cls, job_id: str, analysis: Analysis) -> "PackedAnalysis":
         result = analysis.result.model_copy()
         for stage in analysis.models:
             if solution := getattr(result, stage):
@@ -89,7 +89,7 @@ def _summary(result: dict[str, Any]) -> dict[str, Any] | None:
     return None
 
 
-def save(connection: Connection, job: Row[Any], packed: Packed) -> None:
+def save(connection: Connection, job: Row[Any], packed: PackedAnalysis) -> None:
     job_store.update(connection, job.id, summary=_summary(from_json(packed.result)))
     connection.execute(results.insert(), {"job_id": job.id, "document": packed.result})
     if packed.tables:
@@ -101,7 +101,7 @@ def save(connection: Connection, job: Row[Any], packed: Packed) -> None:
         )
 
 
-def replace(connection: Connection, job: Row[Any], packed: Packed) -> None:
+def replace(connection: Connection, job: Row[Any], packed: PackedAnalysis) -> None:
     """Store a reworded analysis, unless the job has changed since the row `job` was read."""
     if changed(connection, job.id) != job.revision + 1:
         raise ConflictError("The job was changed by another request meanwhile. Send this one again.")
@@ -142,12 +142,12 @@ def table(connection: Connection, job_id: str, name: str) -> bytes | None:
     return connection.scalar(select(result_tables.c.parquet).filter_by(job_id=job_id, name=name))
 
 
-def load(connection: Connection, job_id: str, without: Collection[str] = ()) -> Packed:
+def load(connection: Connection, job_id: str, without: Collection[str] = ()) -> PackedAnalysis:
     """Raises ConflictError, with the reason, unless the job has succeeded. `without` names tables to skip."""
     tables = select(result_tables.c.name, result_tables.c.parquet).filter_by(job_id=job_id)
     tables = tables.where(result_tables.c.name.not_in(without))
     fitted = select(models.c.stage, models.c.document).filter_by(job_id=job_id)
-    return Packed(
+    return PackedAnalysis(
         document(connection, job_id),
         {row.name: row.parquet for row in connection.execute(tables.order_by(result_tables.c.name))},
         {row.stage: row.document for row in connection.execute(fitted.order_by(models.c.stage))},

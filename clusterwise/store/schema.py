@@ -30,7 +30,7 @@ metadata = MetaData(
 )
 
 
-class Words(TypeDecorator[str]):
+class UserText(TypeDecorator[str]):
     """Text that may come from a user. PostgreSQL cannot hold the character NUL."""
 
     impl = Text
@@ -46,7 +46,7 @@ def new_id(prefix: str) -> str:
 
 
 def _belongs_to(name: str, table: str, **options: Any) -> Column[str]:
-    return Column(name, Words, ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+    return Column(name, UserText, ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
 
 
 def _created_at(**options: Any) -> Column[float]:
@@ -56,7 +56,7 @@ def _created_at(**options: Any) -> Column[float]:
 workspaces = Table(
     "workspaces",
     metadata,
-    Column("id", Words, primary_key=True),
+    Column("id", UserText, primary_key=True),
     Column("webhook_secret", Text, nullable=False),
     Column("link_secret", Text, nullable=False),
     Column("served_at", Double, nullable=False, default=0.0),
@@ -66,13 +66,13 @@ workspaces = Table(
 api_keys = Table(
     "api_keys",
     metadata,
-    Column("id", Words, primary_key=True),
+    Column("id", UserText, primary_key=True),
     _belongs_to("workspace_id", "workspaces", nullable=False, index=True),
     Column("digest", Text, nullable=False, unique=True),
-    Column("name", Words, nullable=False),
+    Column("name", UserText, nullable=False),
     Column("scope", Text, nullable=False),
     _belongs_to("dataset_id", "datasets", index=True),
-    Column("model_id", Words),  # or an alias. The key outlives either, and goes on posting
+    Column("model_id", UserText),  # or an alias. The key outlives either, and goes on posting
     _created_at(),
     Column("revoked_at", Double),
 )
@@ -89,9 +89,9 @@ idempotency_keys = Table(
 datasets = Table(
     "datasets",
     metadata,
-    Column("id", Words, primary_key=True),
+    Column("id", UserText, primary_key=True),
     _belongs_to("workspace_id", "workspaces", nullable=False),
-    Column("name", Words),
+    Column("name", UserText),
     Column("version", Integer, nullable=False),
     Column("n_rows", Integer, nullable=False, default=0),
     Column("decoded_bytes", BigInteger),  # of the upload, where its Parquet is small enough to deceive
@@ -168,7 +168,7 @@ _IS_PART = text("parent_id IS NOT NULL")
 jobs = Table(
     "jobs",
     metadata,
-    Column("id", Words, primary_key=True),
+    Column("id", UserText, primary_key=True),
     _belongs_to("workspace_id", "workspaces", nullable=False),
     _belongs_to("dataset_id", "datasets"),
     Column("dataset_version", Integer),
@@ -177,14 +177,14 @@ jobs = Table(
     Column("part", Integer),
     Column("n_parts", Integer, nullable=False, default=0),
     Column("kind", Text, nullable=False),
-    Column("name", Words),
-    Column("selection_id", Words),
+    Column("name", UserText),
+    Column("selection_id", UserText),
     Column("spec", JSON, nullable=False),
     Column("given_spec", JSON(none_as_null=True)),
     Column("summary", JSON(none_as_null=True)),
     Column("status", Text, nullable=False),
     Column("progress", Double, nullable=False, default=0.0),
-    Column("stage", Words),
+    Column("stage", UserText),
     Column("error", JSON(none_as_null=True)),
     Column("attempt", Integer, nullable=False, default=0),
     Column("failures", Integer, nullable=False, default=0),
@@ -213,7 +213,7 @@ result_tables = Table(
     "result_tables",
     metadata,
     _belongs_to("job_id", "jobs", primary_key=True),
-    Column("name", Words, primary_key=True),
+    Column("name", UserText, primary_key=True),
     Column("parquet", LargeBinary, nullable=False),
 )
 
@@ -222,18 +222,18 @@ renderings = Table(
     "renderings",
     metadata,
     _belongs_to("job_id", "jobs", primary_key=True),
-    Column("name", Words, primary_key=True),
+    Column("name", UserText, primary_key=True),
     Column("content", LargeBinary, nullable=False),
 )
 
 models = Table(
     "models",
     metadata,
-    Column("id", Words, primary_key=True),
+    Column("id", UserText, primary_key=True),
     _belongs_to("workspace_id", "workspaces", nullable=False),
     _belongs_to("job_id", "jobs", index=True),
     Column("stage", Text),
-    Column("name", Words),
+    Column("name", UserText),
     Column("revision", Integer, nullable=False, default=0),
     _created_at(),
     Column("document", Text, nullable=False),
@@ -244,7 +244,7 @@ aliases = Table(
     "aliases",
     metadata,
     _belongs_to("workspace_id", "workspaces", primary_key=True),
-    Column("name", Words, primary_key=True),
+    Column("name", UserText, primary_key=True),
     _belongs_to("model_id", "models", nullable=False, index=True),
     Column("updated_at", Double, nullable=False),
 )
@@ -256,7 +256,7 @@ deliveries = Table(
     Column("attempts", Integer, nullable=False, default=0),
     Column("due_at", Double, index=True),
     Column("delivered_at", Double),
-    Column("last_error", Words),
+    Column("last_error", UserText),
 )
 
 # Running totals for the metrics, which outlive processes and deleted jobs.

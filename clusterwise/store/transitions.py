@@ -27,7 +27,7 @@ class Transition(ABC):
 
 @dataclass(frozen=True)
 class Succeeded(Transition):
-    packed: results.Packed
+    packed: results.PackedAnalysis
 
     def _apply(self, connection: Connection, job: Row[Any], claimed: Row[Any]) -> None:
         results.save(connection, job, self.packed)

@@ -35,5 +35,10 @@ class Column(Reading):
         """Whether the problem puts the whole column in doubt, and not just the rows that it points to."""
         return self.problem is not None and self.doubt != "stray_cells"
 
+    @property
+    def has_own_problem(self) -> bool:
+        """Codes among words are a problem too, but are left to the suspicion of the whole table."""
+        return bool(self.problem) and not (self.doubt == "stray_cells" and self.suspect_codes)
+
     def reading(self) -> Reading:
         return Reading(**{field: getattr(self, field) for field in Reading.model_fields})

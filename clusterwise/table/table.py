@@ -85,8 +85,8 @@ class Table:
 
     @staticmethod
     def problems(columns: Iterable[Column]) -> list[str]:
-        """The first few in full, and then the names of the rest. Codes among words are left to `suspicion`."""
-        unsettled = [c for c in columns if c.problem and not (c.doubt == "stray_cells" and c.suspect_codes)]
+        """The first few in full, and then the names of the rest."""
+        unsettled = [c for c in columns if c.has_own_problem]
         rest = ", ".join(repr(column.name) for column in unsettled[_MAX_PROBLEMS:])
         shown = [str(column.problem) for column in unsettled[:_MAX_PROBLEMS]]
         return shown + ([f"These columns have a `problem` too: {rest}."] if rest else [])
@@ -113,12 +113,6 @@ class Table:
     def numbers(self, name: str) -> Array:
         self.require_settled([name])
         return self.column(name).numbers(self.cells[name])
-
-    def instants(self, name: str) -> Array:
-        """A datetime column as seconds since 1970; NaN where it is missing."""
-        if self.column(name).type != "datetime":
-            raise InputError(f"Column {name!r} does not hold dates.")
-        return self.numbers(name)
 
     def texts(self, name: str) -> pl.Series:
         return self.column(name).texts(self.cells[name])

@@ -23,7 +23,7 @@ _MAX_UNSCREENED_VALUES = 20_000
 _MAX_LISTED_FAULTS = 1000
 
 
-def parse_json(content: bytes) -> Any:
+def parse_body(content: bytes) -> Any:
     if content.count(b"{") + content.count(b"[") > _MAX_CONTAINERS:
         raise HTTPException(422, f"The JSON is past the limit of {_MAX_CONTAINERS:,} objects and lists.")
     limit = settings().max_json_depth
@@ -74,7 +74,7 @@ class BoundedRequest(Request):
         if not hasattr(self, "_document"):
             body = await self.body()
             self._document = (
-                await run_in_threadpool(parse_json, body) if _is_large(body) else parse_json(body)
+                await run_in_threadpool(parse_body, body) if _is_large(body) else parse_body(body)
             )
         return self._document
 
@@ -103,7 +103,7 @@ def _head(part: Any) -> Any:
 
 def _refusal(body: bytes, endpoint: Callable[..., Any], parameter: str) -> Response | None:
     try:
-        document = parse_json(body)
+        document = parse_body(body)
     except HTTPException as error:
         return problem(error.status_code, error.detail)
     n_faults = 0

@@ -78,7 +78,7 @@ async def _caller(request: Request) -> Credentials:
 Caller = Annotated[Credentials, Depends(_caller)]
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on one page.")]
 Cursor = Annotated[str | None, Query(max_length=100, description="`next_cursor` of the page before.")]
-Search = Annotated[str | None, Query(max_length=200, description="Words to find in names, in any case.")]
+SearchWords = Annotated[str | None, Query(max_length=200, description="Words to find in names, in any case.")]
 
 
 class Renaming(Options):

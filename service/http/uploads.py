@@ -14,7 +14,7 @@ from clusterwise.errors import InputError
 
 
 @dataclass(frozen=True)
-class Upload:
+class Spool:
     file: IO[bytes]
     """It has no name, so nothing is left if the gateway is killed; and it takes none of its memory."""
     fields: dict[str, object]
@@ -26,7 +26,7 @@ class Upload:
 
 
 @asynccontextmanager
-async def spooled(request: Request) -> AsyncIterator[Upload]:
+async def spooled(request: Request) -> AsyncIterator[Spool]:
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         async with request.form(max_files=1, max_fields=20) as form:
             upload = form.get("file")
@@ -35,7 +35,7 @@ async def spooled(request: Request) -> AsyncIterator[Upload]:
                     "The form has no file called `file`. With curl, send -F file=@data.csv.", "file"
                 )
             fields = {name: value for name, value in form.items() if name != "file"}
-            yield Upload(upload.file, {"filename": (upload.filename or "")[-500:], **fields})
+            yield Spool(upload.file, {"filename": (upload.filename or "")[-500:], **fields})
         return
     with tempfile.TemporaryFile(buffering=0) as file:
         try:
@@ -47,4 +47,4 @@ async def spooled(request: Request) -> AsyncIterator[Upload]:
                 503, "The server's disk for temporary files is full.", {"Retry-After": "10"}
             ) from None
         file.seek(0)
-        yield Upload(file, {})
+        yield Spool(file, {})

@@ -12,13 +12,13 @@ from clusterwise.report.charts.vega import Units
 from clusterwise.report.outline import Outline
 from clusterwise.report.subject import Document
 from clusterwise.store.deliverables import StoredDeliverable
-from clusterwise.store.results import Packed
+from clusterwise.store.results import PackedAnalysis
 
 OUTLINE = TypeAdapter(Outline)
 
 
 def rendered(
-    render: Callable[[Outline], bytes], packed: Packed, spec: Document, source: Document | None
+    render: Callable[[Outline], bytes], packed: PackedAnalysis, spec: Document, source: Document | None
 ) -> bytes:
     return render(parse_spec(spec).outline(packed.analysis(), parse_spec(source) if source else None))
 

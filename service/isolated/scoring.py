@@ -1,24 +1,26 @@
 """Scores rows in the gateway where that is quick, and else in a subprocess."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
 from fastapi import Response
 
 from clusterwise.core.stages.models import Model
+from clusterwise.intake.records import Cells
 from clusterwise.store import models
 from clusterwise.table.column import Column
 from clusterwise.types import Record
 from service.isolated.isolation import isolated
-
-Rows = Sequence[Mapping[str, Any]]
 
 # The work grows with the rows times the model's size, however few cells were sent. This is about 20,000 answers.
 _MAX_ROWS_TIMES_BYTES = 5_000_000
 
 
 def _filled(
-    model: Model | str, answer: Record, rows: Rows, columns: Mapping[str, Column] | None, next_question: bool
+    model: Model | str,
+    answer: Record,
+    rows: list[Cells],
+    columns: Mapping[str, Column] | None,
+    next_question: bool,
 ) -> bytes:
     assignments = (models.parse(model) if isinstance(model, str) else model).assign(
         rows, columns, next_question
@@ -29,7 +31,7 @@ def _filled(
 def with_assignments(
     answer: Record,
     model_id: str,
-    rows: Rows,
+    rows: list[Cells],
     columns: Mapping[str, Column] | None = None,
     next_question: bool = False,
 ) -> Response:

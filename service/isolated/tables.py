@@ -32,7 +32,7 @@ def download(content: bytes, name: str, format: Format) -> Response:
 
 
 @dataclass(frozen=True)
-class View:
+class TableView:
     format: Literal["json"] | Format
     limit: int
     start: int
@@ -69,9 +69,9 @@ async def _view(
         list[str] | None,
         Query(max_length=1000, description="Only this respondent's rows. It can be repeated."),
     ] = None,
-) -> View:
-    return View(format, limit, int(cursor), None if id is None else [each.strip() for each in id])
+) -> TableView:
+    return TableView(format, limit, int(cursor), None if id is None else [each.strip() for each in id])
 
 
-TableView = Annotated[View, Depends(_view)]
+RequestedView = Annotated[TableView, Depends(_view)]
 Include = Annotated[Literal["all"] | None, Query(description="`all` adds the dataset's own columns.")]

@@ -14,7 +14,7 @@ from clusterwise.report.outline import Outline
 from clusterwise.report.subject import UNREAD_TABLES
 from clusterwise.store import jobs, results
 from clusterwise.store.database import database
-from clusterwise.store.deliverables import Contents
+from clusterwise.store.deliverables import DeliverableJobs
 from clusterwise.types import Record, Stage
 from service.http.access import Access
 from service.http.routing import api_router
@@ -107,7 +107,7 @@ def get_chart(
 def get_report(job_id: str, audience: ForWhom = "analyst") -> Response:
     """One HTML file that opens offline. A fit's holds its latest profile and short form too."""
     with database().read() as connection:
-        contents = Contents.of(connection, job_id)
+        contents = DeliverableJobs.of(connection, job_id)
 
     def afresh() -> bytes:
         with database().read() as connection:
@@ -126,5 +126,5 @@ def get_report(job_id: str, audience: ForWhom = "analyst") -> Response:
 def get_workbook(job_id: str, audience: ForWhom = "analyst") -> Response:
     """One Excel file, with the same jobs as the report. An analyst's also has the whole result and every table."""
     with database().read() as connection:
-        stored = Contents.of(connection, job_id).fetch(connection, all_tables=audience == "analyst")
+        stored = DeliverableJobs.of(connection, job_id).fetch(connection, all_tables=audience == "analyst")
     return download(isolated(drawing.workbook, stored, audience), job_id, "xlsx")

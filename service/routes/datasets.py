@@ -22,8 +22,8 @@ from clusterwise.store.database import database
 from clusterwise.store.records import Stored
 from service.http.access import Access
 from service.http.proxies import public_path
-from service.http.routing import Caller, Cursor, Idempotency, Limit, Once, Page, Search, api_router
-from service.http.uploads import Upload, spooled
+from service.http.routing import Caller, Cursor, Idempotency, Limit, Once, Page, SearchWords, api_router
+from service.http.uploads import Spool, spooled
 from service.isolated.isolation import isolated
 from service.isolated.reading import read_upload
 
@@ -121,7 +121,7 @@ def _shown(dataset_id: str, version: int | None = None) -> Dataset:
     return Dataset(**fields | {"notes": declared.notes + preview.notes, "remarks": remarks})
 
 
-def _create(spool: Upload, query: UploadOptions, workspace_id: str, once: Idempotency) -> Dataset:
+def _create(spool: Spool, query: UploadOptions, workspace_id: str, once: Idempotency) -> Dataset:
     try:
         options = (
             UploadOptions.model_validate(spool.fields | query.model_dump(exclude_none=True))
@@ -163,7 +163,7 @@ async def upload_dataset(
 
 @router.get("/datasets")
 def list_datasets(
-    caller: Caller, limit: Limit = 50, cursor: Cursor = None, search: Search = None
+    caller: Caller, limit: Limit = 50, cursor: Cursor = None, search: SearchWords = None
 ) -> Page[DatasetSummary]:
     with database().read() as connection:
         rows, following = datasets.listing(connection, caller.workspace_id, limit, cursor, search)

@@ -18,7 +18,7 @@ from clusterwise.store import datasets
 from clusterwise.store.database import database
 from clusterwise.types import Record
 from service.http.access import Access, Credentials, unauthorized
-from service.http.bodies import BoundedRequest, parse_json
+from service.http.bodies import BoundedRequest, parse_body
 from service.http.routing import Caller, Once, api_router
 from service.routes.datasets import read_limits
 from service.routes.rows import ModelName, Posted, post_records
@@ -112,7 +112,7 @@ async def receive_response(
             raise unauthorized(_REFUSAL)
 
     def store() -> Posted | Response:
-        response = response_of(platform, parse_json(body))
+        response = response_of(platform, parse_body(body))
         if response is None:
             return Posted()
         post = Post([flatten(response, read_limits())], caller.scope == "publishable", is_hook=True)

@@ -18,7 +18,17 @@ from service.background import upkeep
 from service.background.watching import read_job, watcher
 from service.http.access import Access, Credentials
 from service.http.proxies import public_path
-from service.http.routing import Caller, Cursor, Idempotency, Limit, Once, Page, Renaming, Search, api_router
+from service.http.routing import (
+    Caller,
+    Cursor,
+    Idempotency,
+    Limit,
+    Once,
+    Page,
+    Renaming,
+    SearchWords,
+    api_router,
+)
 from service.submission import submit
 
 router = api_router("jobs")
@@ -104,7 +114,7 @@ def list_jobs(
     dataset_id: str | None = None,
     kind: str | None = None,
     source_id: Annotated[str | None, Query(description="The job that they follow up.")] = None,
-    search: Search = None,
+    search: SearchWords = None,
 ) -> Page[Job]:
     """Newest first. A search also looks at the kind, the method and the dataset's name."""
     filters = {"status": status, "dataset_id": dataset_id, "kind": kind, "source_id": source_id}

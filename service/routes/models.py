@@ -17,12 +17,12 @@ from clusterwise.store.schema import new_id
 from clusterwise.types import Record
 from service.http.access import Access, require_model
 from service.http.proxies import public_path
-from service.http.routing import Caller, Cursor, Limit, Once, Page, Renaming, Search, api_router
+from service.http.routing import Caller, Cursor, Limit, Once, Page, Renaming, SearchWords, api_router
 from service.isolated import exports
 from service.isolated.isolation import isolated
 from service.isolated.scoring import with_assignments
-from service.isolated.tables import TABLE_RESPONSES, Include, TableView
-from service.routes.respondents import Respondents, records_in
+from service.isolated.tables import TABLE_RESPONSES, Include, RequestedView
+from service.routes.respondents import RespondentsBody, records_in
 
 router = api_router("models")
 
@@ -74,7 +74,7 @@ def import_model(
 
 @router.get("/models")
 def list_models(
-    caller: Caller, limit: Limit = 50, cursor: Cursor = None, search: Search = None
+    caller: Caller, limit: Limit = 50, cursor: Cursor = None, search: SearchWords = None
 ) -> Page[StoredModel]:
     with database().read() as connection:
         rows, following = models.listing(connection, caller.workspace_id, limit, cursor, search)
@@ -106,7 +106,7 @@ def delete_model(model_id: str) -> None:
 @Access(reads=True, publishable=True)
 def assign_rows(
     model_id: str,
-    body: Respondents,
+    body: RespondentsBody,
     caller: Caller,
     next_question: Annotated[
         bool, Query(description="Also name each row's most useful next question.")
@@ -125,7 +125,7 @@ def assign_rows(
 def score_dataset(
     model_id: str,
     dataset_id: str,
-    view: TableView,
+    view: RequestedView,
     include: Include = None,
 ) -> Response:
     """Score the latest version of a stored dataset."""

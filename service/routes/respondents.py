@@ -9,7 +9,7 @@ from clusterwise.intake.records import Cells, flatten
 from clusterwise.settings import settings
 from service.routes.datasets import read_limits
 
-Respondents = Annotated[
+RespondentsBody = Annotated[
     dict[str, Any] | list[dict[str, Any]],
     Body(
         description='One respondent, a list of them, or `{"rows": [...]}`, which may also hold `model_id`. Each is '
@@ -18,7 +18,7 @@ Respondents = Annotated[
 ]
 
 
-def records_in(body: Respondents) -> tuple[list[Cells], str | None]:
+def records_in(body: RespondentsBody) -> tuple[list[Cells], str | None]:
     """The respondents, with one cell for each answer; and the model that the body names."""
     rows, model_id = body if isinstance(body, list) else [body], None
     if isinstance(body, dict) and isinstance(body.get("rows"), list):

@@ -15,7 +15,7 @@ from clusterwise.types import Options, Record, Stage
 from service.http.routing import api_router
 from service.isolated import exports
 from service.isolated.isolation import isolated
-from service.isolated.tables import TABLE_RESPONSES, Include, TableView
+from service.isolated.tables import TABLE_RESPONSES, Include, RequestedView
 
 router = api_router("results")
 
@@ -49,7 +49,7 @@ def list_tables(job_id: str) -> TableNames:
 
 
 @router.get("/jobs/{job_id}/tables/{name}", responses=TABLE_RESPONSES)
-def get_table(job_id: str, name: str, view: TableView, include: Include = None) -> Response:
+def get_table(job_id: str, name: str, view: RequestedView, include: Include = None) -> Response:
     with database().read() as connection:
         job = jobs.get(connection, job_id)
         if name not in (names := _table_names(connection, job)):
@@ -80,7 +80,7 @@ def _rename_follow_ups(connection: Connection, job_id: str, solutions: dict[Stag
         if own.result.labels and stage in solutions:
             renamed = own.following(stage, solutions[stage].labels)
             jobs.restart_follow_ups(connection, follow_up.id)
-            results.replace(connection, follow_up, results.Packed.of(follow_up.id, renamed))
+            results.replace(connection, follow_up, results.PackedAnalysis.of(follow_up.id, renamed))
             _rename_follow_ups(connection, follow_up.id, solutions)
 
 

@@ -12,7 +12,7 @@ from clusterwise.core.stages.trajectories.model import TrajectoryAssignment
 from clusterwise.errors import ClusterwiseError, ConflictError, InputError
 from clusterwise.intake.posting import Post
 from clusterwise.intake.snapshot import Snapshot
-from clusterwise.store import datasets, datasets_rows
+from clusterwise.store import datasets, posted_rows
 from clusterwise.store.database import database
 from clusterwise.types import Record
 from service.background import indexing
@@ -20,9 +20,9 @@ from service.http.access import Access, Credentials, require_model
 from service.http.routing import Caller, Idempotency, Once, api_router
 from service.isolated.isolation import isolated
 from service.isolated.scoring import with_assignments
-from service.isolated.tables import TABLE_RESPONSES, TableView, View
+from service.isolated.tables import TABLE_RESPONSES, RequestedView, TableView
 from service.routes.datasets import Version, read_limits
-from service.routes.respondents import Respondents, records_in
+from service.routes.respondents import RespondentsBody, records_in
 
 log = logging.getLogger(__name__)
 router = api_router("datasets")
@@ -70,14 +70,14 @@ def post_records(
     return posted
 
 
-def _stored(dataset_id: str, post: Post, once: Idempotency, body: bytes) -> datasets_rows.Receipt:
+def _stored(dataset_id: str, post: Post, once: Idempotency, body: bytes) -> posted_rows.Receipt:
     for _ in range(MAX_ATTEMPTS):
         try:
             with database().write() as connection:
                 return once(
-                    connection, body, partial(datasets_rows.add, connection, dataset_id, post, read_limits())
+                    connection, body, partial(posted_rows.add, connection, dataset_id, post, read_limits())
                 )
-        except datasets_rows.NeedsIndexError:
+        except posted_rows.NeedsIndexError:
             indexing.ledger(dataset_id)
     raise ConflictError("The dataset keeps changing under this request. Nothing was stored; send it again.")
 
@@ -86,7 +86,7 @@ def _stored(dataset_id: str, post: Post, once: Idempotency, body: bytes) -> data
 @Access(publishable=True)
 def post_rows(
     dataset_id: str,
-    body: Respondents,
+    body: RespondentsBody,
     caller: Caller,
     once: Once,
     model_id: ModelName = None,
@@ -102,7 +102,7 @@ def post_rows(
     return post_records(dataset_id, post, named or model_id, caller, once, to_json(body))
 
 
-def _rendered(view: View, snapshot: Snapshot) -> bytes:
+def _rendered(view: TableView, snapshot: Snapshot) -> bytes:
     if view.format == "json" and view.ids is None:  # which needs no column to be typed
         return view.render(snapshot.cells().lazy())
     table = snapshot.table()
@@ -110,7 +110,7 @@ def _rendered(view: View, snapshot: Snapshot) -> bytes:
 
 
 @router.get("/datasets/{dataset_id}/rows", responses=TABLE_RESPONSES)
-def get_rows(dataset_id: str, view: TableView, version: Version = None) -> Response:
+def get_rows(dataset_id: str, view: RequestedView, version: Version = None) -> Response:
     """The cells as they were given."""
     with database().read() as connection:
         snapshot = datasets.snapshot(connection, dataset_id, version)

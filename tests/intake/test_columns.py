@@ -274,13 +274,13 @@ def test_unclear_thousands_need_the_decimal_mark():
 )
 def test_dates(cells):
     expected = [datetime(2024, 3, day, tzinfo=UTC).timestamp() for day in (1, 15)]
-    assert table(when=cells).instants("when").tolist() == expected
+    assert table(when=cells).numbers("when").tolist() == expected
 
 
 def test_unclear_dates_need_their_order():
     cells = ["01/02/2024", "02/01/2024"]
     with pytest.raises(InputError, match="date_order"):
-        table(when=cells).instants("when")
+        table(when=cells).numbers("when")
     assert table(options={"date_order": "mdy"}, when=cells).texts("when").to_list() == [
         "2024-01-02",
         "2024-02-01",

@@ -14,7 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from clusterwise.intake import journal
-from clusterwise.intake.key_pages import Page, pages_of, shortened
+from clusterwise.intake.key_pages import KeyPage, pages_of, shortened
 from clusterwise.intake.options import Declared
 from clusterwise.intake.records import frame_of
 from clusterwise.intake.snapshot import Snapshot
@@ -108,7 +108,7 @@ def test_posts_that_wait_for_an_index_build_it_once(server, api):
 def test_every_key_is_found_in_its_page():
     keys = ["", "a", "aa", "ab", "é" * 101, "é" * 102, "😀", *map(str, range(3000)), "a", None]
     pages = pages_of(pl.DataFrame({"key": keys, "position": range(len(keys)), "has_response": False}))
-    decoded = [Page(page) for _, page in pages]
+    decoded = [KeyPage(page) for _, page in pages]
     for key, position in {key: position for position, key in enumerate(keys[:-1])}.items():
         page = decoded[bisect_right([first for first, _ in pages], shortened(key).encode()) - 1]
         assert page.find(shortened(key)) == (position, key == "a", False)

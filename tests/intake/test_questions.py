@@ -138,6 +138,24 @@ def test_what_is_not_a_question_gets_another_role():
     assert (read.usual("weight"), read.column("region").type) == ("WEIGHT_W2", "category")
 
 
+def test_the_upload_says_that_its_weight_is_not_applied(api):
+    frame = pl.DataFrame({"weight": np.linspace(0.5, 1.5, N), **items("q")})
+    dataset = api.upload(frame)
+    (note,) = [note for note in dataset["notes"] if "'weight' looks like the weight" in note]
+    assert "unweighted unless it names this column in data.weight" in note
+    (remark,) = [remark for remark in dataset["remarks"] if "unweighted" in remark["cause"]]
+    assert "data.weight" not in remark["cause"]
+
+    mended = api.patch(url(dataset), json=remark["actions"][0]["patch"]).json()
+    assert (columns(mended)["weight"]["role"], columns(mended)["weight"]["purpose"]) == ("answer", None)
+    assert not any("unweighted" in note for note in mended["notes"])
+
+
+def test_a_frames_id_must_be_one_of_its_columns():
+    with pytest.raises(InputError, match=r"no column 'persn'\. Did you mean 'person'"):
+        clusterwise.analyze(pl.DataFrame({"person": range(N), **items("q")}), KMEANS, id="persn")
+
+
 def test_a_body_weight_is_a_measure():
     read = table(weight=RNG.normal(70, 10, N), pulse=RNG.normal(70, 10, N))
     assert (read.usual("weight"), read.column("weight").role) == (None, "answer")

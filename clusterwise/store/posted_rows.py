@@ -7,7 +7,7 @@ from pydantic_core import to_json
 from sqlalchemy import Connection
 
 from clusterwise.errors import ConflictError
-from clusterwise.intake import platforms, roles
+from clusterwise.intake import platforms, signs
 from clusterwise.intake.indexing import build_index
 from clusterwise.intake.options import BYTES_PER_CELL, ReadLimits
 from clusterwise.intake.posting import Ledger, Post, id_text
@@ -163,7 +163,7 @@ def _row_writes(
 def _occasion(ledger: Ledger, names: set[str]) -> str | None:
     """A posted column such as `wave`, which says that a respondent has several rows, where the key has no time."""
     unsettled = (name for name in sorted(names.difference(ledger.chosen)) if fold(name) not in _CALENDAR)
-    return None if ledger.time else roles.purposes_by_name(unsettled, lambda *_: False).get("time")
+    return None if ledger.time else signs.purposes_by_name(unsettled, lambda *_: False).get("time")
 
 
 def _require_same_occasion(ledger: Ledger, name: str, cells: Cells, before: Cells) -> None:
