@@ -1,14 +1,16 @@
 """A finished job's clusters, rebuilt from what it stored. Follow-ups read its tables only through these."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from clusterwise.core.methods.base import Method
 from clusterwise.core.prepare.options import DataOptions
+from clusterwise.core.prepare.preparation import Preparation
 from clusterwise.core.prepare.prepared import Prepared, prepare
+from clusterwise.core.prepare.variables import TableCells
 from clusterwise.core.rules import NOISE, Rule
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.table.table import Table
@@ -29,6 +31,8 @@ class FinishedStates:
     labels: Array
     """(n,) for the prepared rows."""
     posteriors: Array | None
+    has_every_category: bool
+    """False once erasure has taken the last row with one, so that the table no longer poses the fitted problem."""
 
     @classmethod
     def of(
@@ -37,9 +41,12 @@ class FinishedStates:
         prepared, k = prepare(table, data, method.needs), model.rule.k
         labels = cluster_numbers(observations["state"], k)[prepared.used]
         posteriors = _posteriors(observations, k)
-        return cls(
-            prepared, method, model.rule, labels, None if posteriors is None else posteriors[prepared.used]
-        )
+        has_every_category = _shape(prepared.preparation) == _shape(model.preparation)
+        if not has_every_category:
+            raw, values = (cells[prepared.used] for cells in model.preparation.read(TableCells(table)))
+            prepared = replace(prepared, preparation=model.preparation, raw=raw, values=values)
+        posteriors = None if posteriors is None else posteriors[prepared.used]
+        return cls(prepared, method, model.rule, labels, posteriors, has_every_category)
 
     @property
     def persons(self) -> Array:
@@ -66,6 +73,10 @@ class FinishedTrajectories:
             paths = tables["sequences"].sort("id").select(states).to_numpy()
         labels = cluster_numbers(people["trajectory"], k)
         return cls(people["id"], labels, people["weight"].to_numpy(), paths, _posteriors(people, k))
+
+
+def _shape(preparation: Preparation) -> tuple[tuple[int, ...], int]:
+    return preparation.n_levels, len(preparation.covariates.terms) if preparation.covariates else 0
 
 
 def _posteriors(members: pl.DataFrame, k: int) -> Array | None:

@@ -13,7 +13,12 @@ import polars as pl
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, Row, select
 
-from clusterwise.analyses.erasure import Respondent, has_emptied_cluster, may_describe_only_erased, without
+from clusterwise.analyses.erasure import Respondent, without
+from clusterwise.analyses.erasure.follow_ups import (
+    has_emptied_cluster,
+    has_outcome_of_theirs,
+    may_describe_only_erased,
+)
 from clusterwise.analyses.erasure.respondent import identifiers
 from clusterwise.errors import NotFoundError
 from clusterwise.intake import journal
@@ -46,6 +51,8 @@ class StoredJob:
     """The columns that may name a respondent."""
     id_column: str | None
     packed: PackedAnalysis | None
+    source: PackedAnalysis | None
+    """For an outcomes job, that of its clusters."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +132,8 @@ def stored_job(connection: Connection, job: Row[Any]) -> StoredJob:
     fitted = job_store.get(connection, job.source_id) if job.spec.get("job_id") else job
     row = {name: getattr(job, name) for name in ("spec", "given_spec", "error")}
     packed = results.load(connection, job.id) if job.status == "succeeded" else None
-    return StoredJob(row, (fitted.spec.get("data") or {}).get("id"), packed)
+    source = results.load(connection, fitted.id) if packed and job.spec["kind"] == "outcomes" else None
+    return StoredJob(row, (fitted.spec.get("data") or {}).get("id"), packed, source)
 
 
 def rewritten(snapshot: Snapshot, plan: Plan, stored: list[StoredJob]) -> list[Rewrite]:
@@ -146,6 +154,9 @@ def _rewrite(job: StoredJob, table: Table, places: Array, plan: Plan, n_erased: 
         return Rewrite(columns, None, False)
     before = job.packed.analysis()
     if respondent.is_theirs.any() and may_describe_only_erased(before, n_erased):
+        return Rewrite({}, None, False, deletes_job=True)
+    stage = job.row["spec"].get("stage")
+    if job.source and has_outcome_of_theirs(before, job.source.analysis(), stage, respondent):
         return Rewrite({}, None, False, deletes_job=True)
     after = without(before, respondent)
     tables = {name: frame for name, frame in after.tables.items() if frame is not before.tables[name]}

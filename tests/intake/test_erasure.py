@@ -188,6 +188,20 @@ def test_follow_ups_go_with_the_last_member_of_a_cluster(api):
     assert deleted_by_erasing(api, dataset, "p4") == []
 
 
+def test_an_outcome_goes_with_the_last_who_answered_it_in_a_cluster(api, server):
+    rare = {0: "9876.5,Vicar of Dibley", 2: "1234.5,cook"}
+    answers = [rare.get(n, f"{n if n % 2 else ''},{['cook', 'nurse'][n // 2 % 2]}") for n in range(40)]
+    body = "".join(f"p{n},{n % 2 * 9 + n / 40},{n % 2 * 9 - n % 7 / 9},{answers[n]}\n" for n in range(40))
+    dataset = api.upload("id,a,b,spend,job\n" + body)
+    profile = api.run({"kind": "outcomes", "job_id": fitted(api, dataset, 2)["id"]})
+    assert "Vicar of Dibley" in api.result(profile)["outcomes"]["job"]["categories"]
+
+    assert [deleted_by_erasing(api, dataset, person) for person in ("p4", "p1", "p0")] == [[], [], []]
+    assert "(erased answer 1)" in api.result(profile)["outcomes"]["job"]["categories"]
+    until(lambda: not is_on_disk(server, "Vicar of Dibley"), 10)
+    assert deleted_by_erasing(api, dataset, "p2") == [profile["id"]]
+
+
 @pytest.mark.parametrize("n_outliers", [1, 2])
 def test_a_comparison_goes_once_one_of_its_own_clusters_may_be_empty(api, n_outliers):
     dataset = with_outliers(api, n_outliers)

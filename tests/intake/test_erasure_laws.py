@@ -1,6 +1,7 @@
 """Whatever the method, nothing that a job keeps is the erased respondent's, and the others keep their clusters."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import pytest
 
 import clusterwise
 from clusterwise.analyses.erasure import Respondent, without
+from clusterwise.analyses.erasure.follow_ups import has_outcome_of_theirs
 from clusterwise.core.methods.catalogue import catalogue
 from clusterwise.core.prepare.variables import TableCells
 from clusterwise.intake.frames import table_from_frame
@@ -191,3 +193,68 @@ def test_a_follow_up_keeps_its_figures(spec):
     run = clusterwise.analyze(people().with_columns(spend=pl.int_range(60) * 1.5), options).follow(spec)
     after = without(run.analysis, Respondent.at(run.inputs.table, np.array([3]), "id", {}))
     assert everything(after) == everything(run)
+
+
+def with_jobs():
+    jobs = np.random.default_rng(0).choice(["cook", "nurse", "clerk"], (3, 60)).tolist()
+    jobs[0][3], jobs[0][8] = "Vicar of Dibley", "Town crier"
+    return people().with_columns(pl.Series(f"job_{t}", own) for t, own in enumerate(jobs))
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"data": {"variables": ["job_0", "job_1", "job_2"]}, "states": {"method": "lca", "k": 2}},
+        {"data": {"variables": VARIABLES}, "states": {"method": "lpa", "k": 2, "covariates": ["job_0"]}},
+        {
+            "data": {"sequence_columns": ["job_0", "job_1", "job_2"]},
+            "trajectories": {"method": "markov", "k": 2},
+        },
+    ],
+)
+def test_a_category_that_only_they_gave_loses_its_words(spec):
+    run = clusterwise.analyze(
+        with_jobs().with_columns(spend=pl.int_range(60) * 1.5), spec | {"evidence": "none"}
+    )
+    once = erased(run, [3])
+    assert [text in json.dumps(everything(once)) for text in ("Vicar", "Town crier")] == [False, True]
+    rest = replace(run.inputs.table, given=run.inputs.table.given.filter(pl.col("id") != "person-03"))
+    twice = erased(replace(once, inputs=replace(once.inputs, table=rest)), [7])
+    assert not any(
+        text in json.dumps(everything(twice)) + str(twice.tables) for text in ("Vicar", "Town crier")
+    )
+    others = with_jobs()[10:].to_dicts()
+    old, new = (list(each.models.values())[-1].assign(others) for each in (run, twice))
+    assert [list(each.probabilities.values()) for each in old] == [
+        list(e.probabilities.values()) for e in new
+    ]
+    later = replace(
+        twice,
+        inputs=replace(
+            once.inputs, table=table_from_frame(rest.given.filter(pl.col("id") != "person-08"), ReadOptions())
+        ),
+    )
+    assert later.follow({"outcomes": ["spend"]}).result.outcomes["spend"].n == 58
+
+
+@pytest.mark.parametrize("stage", ["states", "trajectories"])
+def test_an_outcome_is_theirs_where_they_are_alone_in_a_group(stage):
+    frame = waves().with_columns(spend=pl.int_range(30) * 1.5, arm=pl.Series(["rare"] * 2 + ["usual"] * 28))
+    data = {"repeated": {name: [f"{name}_t{t}" for t in (1, 2, 3)] for name in "ab"}}
+    spec = {
+        "data": data,
+        "states": {"method": "kmeans", "k": 2},
+        "trajectories": {"k": 2},
+        "evidence": "none",
+    }
+    run = clusterwise.analyze(frame, spec)
+    found = [
+        has_outcome_of_theirs(
+            run.follow({"outcomes": ["spend"], "by": by, "stage": stage}).analysis,
+            run.analysis,
+            stage,
+            Respondent.at(run.inputs.table, np.array([row]), "id", {}),
+        )
+        for by, row in (("arm", 0), ("arm", 5), (None, 0))
+    ]
+    assert found == [True, False, False]

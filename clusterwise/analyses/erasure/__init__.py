@@ -3,29 +3,27 @@
 It goes by shape, not by kind of job, so a new table or model is covered if it keeps to these:
 
 - A table with one row for each of the dataset's has the column `row`; any other names people in `id` or `*_id`.
-- Text names a person by `repr` of the id.
+- Text names a person, or a category, by its `repr`. Fields and columns that hold categories are in `categories.py`.
 - A model keeps what it learnt for each value of a column beside `groups`, and example rows in a list, as the
   method saw them.
-- A follow-up describes the clusters of its source, and is deleted when one of those loses its last member.
+- A follow-up describes the clusters of its source, and is deleted when only the erased stand behind a figure.
 """
 
 import polars as pl
 
-from clusterwise.analyses.comparison.result import Comparison
+from clusterwise.analyses.erasure.categories import with_other_categories
 from clusterwise.analyses.erasure.examples import with_other_examples
 from clusterwise.analyses.erasure.respondent import Respondent
-from clusterwise.analyses.finished import MEMBERS, cluster_numbers
-from clusterwise.core.rules import NOISE
 from clusterwise.result import Analysis
 
-__all__ = ["Respondent", "has_emptied_cluster", "may_describe_only_erased", "without"]
+__all__ = ["Respondent", "without"]
 
 
 def without(analysis: Analysis, respondent: Respondent) -> Analysis:
     """A table that does not change is returned as the same object."""
     if stacking := next((model.stacking for model in analysis.models.values() if model.stacking), None):
         respondent = respondent.stacked(stacking)
-    analysis = with_other_examples(analysis, respondent)
+    analysis = with_other_categories(with_other_examples(analysis, respondent), respondent)
     tables = {name: _without_rows(table, respondent) for name, table in analysis.tables.items()}
     paths = analysis.result.trajectories
     # Text quotes these too, and an id such as 1 must not take a time with it.
@@ -36,25 +34,6 @@ def without(analysis: Analysis, respondent: Respondent) -> Analysis:
         for part, model in analysis.models.items()
     }
     return Analysis(result, {name: _unnamed(table, respondent) for name, table in tables.items()}, models)
-
-
-def has_emptied_cluster(before: Analysis, after: Analysis) -> bool:
-    """If so, what the job's follow-ups say of that cluster is the respondent's answers."""
-    for stage, solution in before.result.solutions.items():
-        name, column = MEMBERS[stage]
-        had, has = (
-            set(cluster_numbers(own.tables[name][column].unique(), solution.k)) for own in (before, after)
-        )
-        if had - has - {NOISE}:
-            return True
-    return False
-
-
-def may_describe_only_erased(analysis: Analysis, n_erased_rows: int) -> bool:
-    """A comparison fits clusters of its own and keeps no members, so only their sizes can tell."""
-    comparison: Comparison | None = getattr(analysis.result, "comparison", None)
-    solutions = comparison.solutions if comparison else []
-    return any(0 < size <= n_erased_rows for solution in solutions for size in solution.sizes)
 
 
 def _without_rows(table: pl.DataFrame, respondent: Respondent) -> pl.DataFrame:

@@ -79,7 +79,7 @@ def members_of_states(states: FinishedStates, measures: Measures) -> MeasuredMem
     order = order[states.labels[order] >= 0]
 
     def features(rows: Array) -> Array:
-        pairs = zip(prepared.values[order[rows]].T, prepared.sample.variables, strict=True)
+        pairs = zip(prepared.values[order[rows]].T, prepared.preparation.variables, strict=True)
         return np.hstack(
             [
                 Measure(variable.name, values, variable.categories if variable.is_nominal else None).matrix()
@@ -141,7 +141,9 @@ def members_of_trajectories(
         if period_means is not None:
             columns += list(period_means[order[rows]].T)
         if prepared:
-            values = prepared.values[:, [not variable.is_nominal for variable in prepared.sample.variables]]
+            values = prepared.values[
+                :, [not variable.is_nominal for variable in prepared.preparation.variables]
+            ]
             means = moments(values, np.ones(len(values)), owners[prepared.used], len(ids)).mean
             columns += list(means[order[rows]].T)
         return np.column_stack(columns)

@@ -22,10 +22,11 @@ from clusterwise.core.distances.base import Distance
 from clusterwise.core.methods.base import Method
 from clusterwise.core.methods.families import OnSequences, person_covariates
 from clusterwise.core.panel.build import build_sequences
+from clusterwise.core.panel.sequences import Sequences
 from clusterwise.core.prepare.prepared import Prepared
 from clusterwise.core.rules import Rule
 from clusterwise.core.stages.source import Source
-from clusterwise.core.stages.trajectories.curves import CurveProblem
+from clusterwise.core.stages.trajectories.curves import CurveProblem, CurvesModel
 from clusterwise.core.stages.trajectories.model import TrajectoryModel
 from clusterwise.core.stages.trajectories.problem import PeopleProblem, pose_sequences
 from clusterwise.result import Analysis
@@ -124,7 +125,24 @@ class Origin:
         """In the order of the ids, as a finished job lists people."""
         return people.item_of_member[people.cohort.ids.arg_sort().to_numpy()]
 
-    def fitted(self, members: MeasuredMembers) -> Fitted:
+    @property
+    def _has_every_category(self) -> bool:
+        if self._states and self.stage == "states":
+            return self._states.has_every_category
+        cohort, model = self._people.cohort, self._analysis.models["trajectories"]
+        assert isinstance(model, TrajectoryModel | CurvesModel)
+        if (
+            isinstance(cohort, Sequences)
+            and isinstance(model, TrajectoryModel)
+            and cohort.n_states != len(model.states)
+        ):
+            return False
+        return cohort.design.shape[1] == model.layout.n_covariates
+
+    def fitted(self, members: MeasuredMembers) -> Fitted | None:
+        """None once erasure has taken the last row with one of the model's categories."""
+        if not self._has_every_category:
+            return None
         problem = pose(self._source, self._method, None) if self.stage == "states" else self._people
         items = self._items(problem) if isinstance(problem, PeopleProblem) else problem.item_of_member
         classification = members.classification

@@ -146,9 +146,9 @@ def _correction(request: Request, corrected: bool, progress: Progress) -> tuple[
     if not request.origin.has_classes:
         classification = classification.naive
     if classification.posteriors is not None and corrected and classification.can_undo_errors:
-        fitted = request.origin.fitted(request.members)
-        first_step = fitted.first_step(classification.posteriors, progress)
-        classification = replace(classification, first_step=first_step, own_priors=fitted.priors())
+        if fitted := request.origin.fitted(request.members):
+            first_step = fitted.first_step(classification.posteriors, progress)
+            classification = replace(classification, first_step=first_step, own_priors=fitted.priors())
         wrong = 1 - classification.shares @ classification.errors.diagonal()
         model = (
             "and for the model being an estimate too"
