@@ -210,6 +210,7 @@ def _density(settings: Settings) -> Iterator[Measurement]:
             rng = settings.rng(6, n, d)
             x = rng.standard_normal((n, d))
             x[:, :2] += 7 * rng.integers(2, size=(n, 2))
+            x = x[np.argsort(x[:, 0])]  # in DBSCAN, the order settles rows within reach of two clusters
             for method, call, least in [
                 (Dbscan(eps=eps, min_samples=16), f"DBSCAN({eps}, min_samples=16, n_jobs=-1)", 1),
                 (

@@ -9,7 +9,6 @@ from clusterwise.core.distances.between_rows import RowDistance
 from clusterwise.core.distances.formulas import tile_distances
 from clusterwise.core.methods.base import MAX_K, Fit, Fits
 from clusterwise.core.methods.families import OnRows
-from clusterwise.core.methods.kernels.spanning_tree import spanning_joins
 from clusterwise.core.methods.nearest import neighbour_rule
 from clusterwise.core.numerics.kernels import kernel
 from clusterwise.core.numerics.lanes import LANES, bits, first_lane, lane_routine, store
@@ -72,7 +71,7 @@ def _replace_largest(heap: Array, value: float) -> None:
     heap[place] = value
 
 
-@kernel("f8[::1](i8, f8, f8[::1], b1, f8[:, ::1], i8[::1], f8[:, ::1], i8[::1], i8, f8)")
+@kernel("f8[::1](i8, f8, f8[::1], b1, f8[:, ::1], i8[::1], f8[:, ::1], i8[::1], i8)")
 def _ranked_distances(
     formula: int,
     p: float,
@@ -83,7 +82,6 @@ def _ranked_distances(
     tiles: Array,
     counts: Array,
     rank: int,
-    near: float,
 ) -> Array:
     """The search spreads out from each query's home in the canonical order, where near rows are likeliest."""
     found, heap, spare = np.empty(len(queries)), np.empty(rank), np.empty(LANES)
@@ -104,20 +102,17 @@ def _ranked_distances(
                     _replace_largest(heap, spare[lane])
                     left -= 1
                 nearer &= nearer - np.uint64(1)
-            if heap[0] <= near:
+            if heap[0] == 0:
                 break
         found[query] = heap[0]
     return found
 
 
-def neighbour_distances(space: Space, queries: Array, rank: int, counts: Array, near: float = 0.0) -> Array:
-    """From the items at positions `queries` to their `rank`-th nearest row, where an item is `counts` rows.
-
-    A distance within `near` is only known to be so, which ends the search early.
-    """
+def neighbour_distances(space: Space, queries: Array, rank: int, counts: Array) -> Array:
+    """From the items at positions `queries` to their `rank`-th nearest row, where an item is `counts` rows."""
     assert isinstance(space.distance, RowDistance)
     points, queries = space.distance.encode(space.items), writable(queries, np.int64)
-    formula, rows = space.distance.formula(points), (tiles_of(points), writable(counts, np.int64), rank, near)
+    formula, rows = space.distance.formula(points), (tiles_of(points), writable(counts, np.int64), rank)
     parts = [queries[part] for part in spans(len(queries), 256)]
     return np.concatenate(
         parallel_map(lambda part: _ranked_distances(*formula, points[part], part, *rows), parts)
@@ -127,9 +122,3 @@ def neighbour_distances(space: Space, queries: Array, rank: int, counts: Array, 
 def is_lattice(space: Space) -> bool:
     """Whether rows repeat among many answer patterns, as on rating scales. Density then piles up on points."""
     return space.n_rows > len(space) > 4 * space.items.shape[1] + 2
-
-
-def reachability_joins(space: Space, cores: Array) -> Array:
-    """The spanning tree on which no item is nearer to another than to its own core of rows."""
-    assert isinstance(space.distance, RowDistance)
-    return spanning_joins(space.items, space.distance, cores)

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from clusterwise.core.distances.between_rows import RowDistance
 from clusterwise.core.distances.matrices import check_pairs
 from clusterwise.core.methods.base import Fits
 from clusterwise.core.methods.density import (
@@ -14,8 +15,8 @@ from clusterwise.core.methods.density import (
     found,
     is_lattice,
     neighbour_distances,
-    reachability_joins,
 )
+from clusterwise.core.methods.kernels.spanning_tree import spanning_joins
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.rules import NOISE
 from clusterwise.core.space import Space
@@ -52,7 +53,8 @@ class Hdbscan(DensityMethod):
             }
         cores = neighbour_distances(space, np.arange(len(space)), min_samples, space.counts)
         progress(0.4)
-        labels = _select(reachability_joins(space, cores), cores, space.counts, size)
+        assert isinstance(space.distance, RowDistance)
+        labels = _select(spanning_joins(space.items, space.distance, cores), cores, space.counts, size)
         decisions = [] if self.min_cluster_size else [f"Set min_cluster_size to {size}."]
         decisions += [] if self.min_samples else [f"Set min_samples to {min_samples}."]
         members = np.flatnonzero(labels != NOISE)

@@ -26,6 +26,9 @@ def rows_in_order(space):
         (500, 5, 2.0, 12, "manhattan"),
         (90, 2, 0.4, 1, "euclidean"),
         (11_000, 2, 0.12, 30, "euclidean"),
+        (3500, 3, 0.16, 25, "sqeuclidean"),
+        (3500, 3, 0.3, 20, "chebyshev"),
+        (3500, 4, 0.004, 20, "cosine"),
     ],
 )
 def test_dbscan_equals_scikit_learns_on_the_repeated_rows(n, d, eps, min_samples, name):
@@ -35,6 +38,25 @@ def test_dbscan_equals_scikit_learns_on_the_repeated_rows(n, d, eps, min_samples
     assert np.array_equal(
         fit(Dbscan(eps=eps, min_samples=min_samples), space).labels.repeat(space.counts), expected
     )
+
+
+@pytest.mark.parametrize(("name", "eps"), [("gower", 0.03), ("euclidean", 1.0), ("manhattan", 1.0)])
+def test_dbscan_counts_missing_cells_and_ties_at_eps_as_the_matrix_does(name, eps):
+    rows = (3 * blobs(4000, 3, apart=3)).round()
+    if name == "gower":
+        rows[::7, 1] = np.nan
+    space, _ = space_of(rows, name)
+    theirs = cluster.DBSCAN(eps, min_samples=25, metric="precomputed")
+    expected = theirs.fit_predict(space.matrix, sample_weight=space.counts)
+    assert expected.max() > 0 and expected.min() == NOISE
+    assert np.array_equal(fit(Dbscan(eps=eps, min_samples=25), space).labels, expected)
+
+
+def test_dbscan_takes_a_radius_that_holds_most_of_very_many_rows():
+    rows, groups = triangle(210_000)
+    rows[groups == 0] -= 40
+    space, item = space_of(rows)
+    assert same_partition(fit(Dbscan(eps=12, min_samples=5), space).labels[item], groups == 0)
 
 
 @pytest.mark.parametrize("seed", range(3))
