@@ -132,7 +132,11 @@ class StatesModel(ScoringModel):
     def _completer(self) -> Completer:
         def classify(answers: Array) -> Array:
             found = self.rule.predict(self.preparation.from_answers(answers), self.distance)
-            return np.eye(self.rule.k)[found.labels] if found.probabilities is None else found.probabilities
+            return (
+                np.eye(self.rule.k).take(found.labels, axis=0)
+                if found.probabilities is None
+                else found.probabilities
+            )
 
         assert self.answers
         can_rerun = self.rule.needs_every_answer and self.rule.is_quick

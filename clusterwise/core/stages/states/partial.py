@@ -4,18 +4,21 @@ Both come from drawing the answers that are missing, given those that are there.
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri, softmax
 
+from clusterwise.core.numerics.blas import single_threaded_blas
 from clusterwise.core.numerics.indicators import variable_of_column, with_indicators
-from clusterwise.core.numerics.threads import spans
+from clusterwise.core.numerics.threads import parallel_map, spans
 from clusterwise.core.stages.states.answers import AnswerSummary
 from clusterwise.types import Array, generator
 
 DRAWS = 256
+_RANKS = (np.arange(DRAWS) + 0.5) / DRAWS
 _TEMPERING = 0.75
 """The power on the likelihood. Ratings and ticks are not normal, and taken as such they give odds too long."""
 _MAX_CELLS = 1_000_000
@@ -29,13 +32,17 @@ class Completer:
     """From (n, d) full answers to (n, k) probabilities. With none, a draw counts for the cloud that it came from."""
 
     @cached_property
+    def _owners(self) -> Array:
+        return variable_of_column(self.n_levels)
+
+    @cached_property
     def _noise(self) -> tuple[Array, Array]:
         """Latin hypercube normals for the factors and the columns. All rows share them, so none affects another."""
         _, _, loadings, uniquenesses = self.summary.arrays
         p, r = loadings.shape
-        scores = np.tile(ndtri((np.arange(DRAWS) + 0.5) / DRAWS), (r + p, 1))
-        normals = generator(0).permuted(scores, axis=1).T
-        return normals[:, :r], normals[:, r:] * np.sqrt(uniquenesses)
+        scores = np.tile(ndtri(_RANKS), (r + p, 1))
+        normals = generator(0).permuted(scores, axis=1)
+        return normals[:r], normals[r:] * np.sqrt(uniquenesses)[:, None]
 
     def judge(
         self, answers: Array, known: Array | None = None, wants_gains: bool = False
@@ -45,21 +52,30 @@ class Completer:
         `known` gives the probabilities, where the model has its own.
         """
         probabilities, gains = np.empty((len(answers), len(self.summary.shares))), np.zeros(answers.shape)
-        width = max(len(self.summary.sds), len(self.summary.shares))
-        for rows in spans(len(answers), max(1, _MAX_CELLS // (DRAWS * width))):
+        p, k = len(self.summary.sds), len(self.summary.shares)
+
+        def fill(rows: slice) -> None:
             posteriors, factors, roots = self._posteriors(answers[rows])
             probabilities[rows] = posteriors = posteriors if known is None else known[rows]
             if not self.classify and not wants_gains:
-                continue
-            classes, columns = self._draws(posteriors, factors, roots)
-            votes = np.eye(posteriors.shape[1])[classes]
+                return
+            missing = np.isnan(answers[rows])[:, self._owners]
+            classes = _in_proportion(posteriors)
+            draws = self._draws(missing | wants_gains, classes, factors, roots)
             if self.classify:
-                given = answers[rows, None]
-                full = np.where(np.isnan(given), self._as_answers(columns), given)
-                votes = self.classify(full.reshape(-1, answers.shape[1])).reshape(votes.shape)
-                probabilities[rows] = (votes.sum(axis=1) + posteriors) / (DRAWS + 1)
+                full = self._completed(
+                    answers[rows], missing, draws[missing.ravel()] if wants_gains else draws
+                )
+                votes = self.classify(full).reshape(-1, DRAWS, k)
+                probabilities[rows] = (np.einsum("ijk->ik", votes) + posteriors) / (DRAWS + 1)
+            else:
+                votes = np.eye(k)[classes]
             if wants_gains:
-                gains[rows] = self._gains(columns, votes, posteriors)
+                gains[rows] = self._gains(draws.reshape(-1, p, DRAWS), votes, posteriors)
+
+        parts = spans(len(answers), max(1, _MAX_CELLS // (DRAWS * max(p, k))))
+        with single_threaded_blas() if len(parts) > 1 else nullcontext():
+            parallel_map(fill, parts)
         return probabilities, gains
 
     def _posteriors(self, answers: Array) -> tuple[Array, Array, Array]:
@@ -78,35 +94,43 @@ class Completer:
         )
         return posteriors, factors, np.linalg.cholesky(spread)
 
-    def _draws(self, posteriors: Array, factors: Array, roots: Array) -> tuple[Array, Array]:
-        """(n, draws) clouds, in proportion to their probabilities, and (n, draws, p) columns in units of the sds."""
+    def _draws(self, wanted: Array, classes: Array, factors: Array, roots: Array) -> Array:
+        """(cells, draws) in units of the sds, for the cells of the (n, p) mask `wanted`, row by row."""
         _, means, loadings, _ = self.summary.arrays
-        shared, own = self._noise
-        ranks = (np.arange(DRAWS) + 0.5) / DRAWS
-        classes = (ranks[:, None] > posteriors.cumsum(axis=1)[:, None, :-1]).sum(axis=2)
-        centres = means + factors @ loadings.T
-        columns = shared @ (loadings @ roots).transpose(0, 2, 1) + own
-        return classes, columns + centres[np.arange(len(classes))[:, None], classes]
+        (shared, own), (rows, columns) = self._noise, np.nonzero(wanted)
+        centres = (means + factors @ loadings.T)[rows, :, columns]
+        draws = (loadings @ roots)[rows, columns] @ shared + own[columns]
+        return draws + np.take_along_axis(centres, classes[rows], axis=1)
 
-    def _as_answers(self, columns: Array) -> Array:
-        """Each draw as the nearest answer that could be given."""
-        columns, owners = columns * self.summary.arrays[0], variable_of_column(self.n_levels)
-        answers = columns[..., np.searchsorted(owners, np.arange(len(self.n_levels)))]
-        for j, (levels, points) in enumerate(zip(self.n_levels, self.summary.scale_points, strict=True)):
+    def _completed(self, answers: Array, missing: Array, draws: Array) -> Array:
+        """(n × draws, d) with the nearest answer that could be given to each draw of the `missing` cells."""
+        rows, columns = np.nonzero(missing)
+        full, variables = answers[:, None].repeat(DRAWS, axis=1), self._owners[columns]
+        for j in np.unique(variables).tolist():
+            cells, levels = np.flatnonzero(variables == j), self.n_levels[j]
+            values = draws[cells] * self.summary.arrays[0][columns[cells], None]
             if levels:
-                answers[..., j] = columns[..., owners == j].argmax(axis=-1)
-            elif points:
+                values = values.reshape(-1, levels, DRAWS).argmax(axis=1)
+            elif points := self.summary.scale_points[j]:
                 scale = np.array(points)
-                answers[..., j] = scale[np.searchsorted((scale[1:] + scale[:-1]) / 2, answers[..., j])]
-        return answers
+                values = scale[np.searchsorted((scale[1:] + scale[:-1]) / 2, values)]
+            full[rows[cells[:: levels or 1]], :, j] = values
+        return full.reshape(-1, answers.shape[1])
 
     def _gains(self, columns: Array, votes: Array, posteriors: Array) -> Array:
         """Σ_c cov(x, vote_c)² / var(x) over the draws: what a regression of the votes on the answer explains."""
-        columns = columns - columns.mean(axis=1, keepdims=True)
-        covariances = columns.transpose(0, 2, 1) @ (votes - votes.mean(axis=1, keepdims=True)) / DRAWS
-        gains = (covariances**2).sum(axis=2) / columns.var(axis=1)
+        columns = columns - columns.mean(axis=2, keepdims=True)
+        covariances = columns @ (votes - votes.mean(axis=1, keepdims=True)) / DRAWS
+        gains = (covariances**2).sum(axis=2) / columns.var(axis=2)
         # Where all the draws agree, prefer what tells the clouds apart.
         means = self.summary.arrays[1]
         gains += 1e-9 * (posteriors @ means**2 - (posteriors @ means) ** 2).clip(0, 1e3)
-        owners = variable_of_column(self.n_levels)
-        return np.add.reduceat(gains, np.searchsorted(owners, np.arange(len(self.n_levels))), axis=1)
+        return np.add.reduceat(gains, np.searchsorted(self._owners, np.arange(len(self.n_levels))), axis=1)
+
+
+def _in_proportion(posteriors: Array) -> Array:
+    """(n, draws) clouds, each as often as it is probable."""
+    classes = np.zeros((len(posteriors), DRAWS), np.int64)
+    for below in posteriors.cumsum(axis=1).T[:-1]:
+        classes += below[:, None] < _RANKS
+    return classes
