@@ -72,6 +72,7 @@ class Afresh(Lpa):
 
 def stability(settings: Settings) -> Iterator[Measurement]:
     resamples, values = 10 if settings.smoke else 50, rows("continuous", 1000, settings.rng(3))
+    table = table_from_frame(frame(values))
     cases = [
         (Afresh(k=4), 'clustermethod = noisemclustCBI, G = 4, modelNames = "EEI", verbose = FALSE'),
         (KMeans(k=4), "clustermethod = kmeansCBI, krange = 4, runs = 10"),
@@ -82,7 +83,8 @@ def stability(settings: Settings) -> Iterator[Measurement]:
         states = fitted(values, method, settings.seed)
 
         def work(method: Method = method) -> float:
-            own = fitted(values, method, settings.seed)  # clusterboot's time includes the first fit too
+            # clusterboot's time includes the first fit too, but no reading of the data.
+            own = fit_states(table, DataOptions(), method, settings.seed, SILENT)
             found, people = own.clustering, People.of(len(values), None)
             resampler = Resampler(
                 found.space, method, found.rule, own.item_of_row, own.prepared.weights, people

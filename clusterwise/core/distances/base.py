@@ -21,6 +21,10 @@ class Distance(Options):
     alike: ClassVar[str]
     """Ends the sentence "Two items are alike if..."."""
 
+    def is_costly(self, width: int) -> bool:
+        """Whether, for items of this width, copying a distance out of a matrix is quicker than computing it."""
+        return True
+
     @abstractmethod
     def block(self, a: Array, b: Array) -> Array:
         """The (len(a), len(b)) distances, on the calling thread."""

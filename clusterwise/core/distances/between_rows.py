@@ -34,7 +34,6 @@ class RowDistance(Distance):
     """Plain or squared."""
     uses_whole_row: ClassVar[bool] = False
     """Whether the encoding of a cell depends on the others in its row."""
-    is_costly: ClassVar[bool] = False
 
     @classmethod
     def learn(cls, values: Array, n_levels: tuple[int, ...] = (), p: float | None = None) -> Self:
@@ -64,6 +63,9 @@ class RowDistance(Distance):
         """Whether it can compare rows whose variables have these numbers of categories."""
         return self.takes_categories or not any(n_levels)
 
+    def is_costly(self, width: int) -> bool:
+        return width > 32 or self.formula_number in (formulas.MINKOWSKI, formulas.CHISQ)
+
     def encode(self, rows: Array) -> Array:
         """The points that the formula is applied to."""
         return writable(rows)
@@ -89,7 +91,7 @@ class RowDistance(Distance):
         return out
 
     def matrix(self, items: Array) -> Array:
-        if items.shape[1] > 32 or self.is_costly:
+        if self.is_costly(items.shape[1]):
             return super().matrix(items)
         # For cheap distances, computing both triangles is quicker than mirroring one.
         points = self.encode(items)
@@ -163,7 +165,7 @@ class Minkowski(RowDistance):
     title = "Minkowski"
     alike = "their differences, raised to the power p, add up to little"
     formula_number = formulas.MINKOWSKI
-    takes_power = is_costly = True
+    takes_power = True
 
 
 class Cosine(RowDistance):
@@ -249,7 +251,7 @@ class ChiSquare(RowDistance):
     alike = "their counts are in the same proportions"
     formula_number = formulas.CHISQ
     standardizes = False
-    uses_whole_row = is_costly = True
+    uses_whole_row = True
 
     def check(self, values: Array) -> None:
         if (values < 0).any():

@@ -49,8 +49,8 @@ class Resampler:
 
     @cached_property
     def _source(self) -> Space:
-        """Distances between rows are quicker computed again than copied out of a matrix."""
-        return replace(self.space) if self.space.items.dtype.kind == "f" else self.space
+        """Without the matrix, if its distances are quicker computed again."""
+        return self.space if self.space.distance.is_costly(self.space.items.shape[1]) else replace(self.space)
 
     def draw(self, rng: np.random.Generator) -> Resample:
         rows, times = self.people.bootstrap(rng, self.size, whole=isinstance(self.space, PanelSpace))

@@ -56,7 +56,9 @@ def measure_stability(
         weights = np.bincount(resample.place, resampler.weights[resample.rows])
         jaccard, match = best_matches(labels[resample.items], fit.labels, weights, k)
         judged, new = resample.items, fit.labels
-        if fit.rule:  # then it can place those who were not drawn, too
+        if fit.medoids is not None and space.has_matrix:  # as the rule would, from distances that are known
+            judged, new = placed, space.matrix[resample.items[fit.medoids]].argmin(axis=0)[placed]
+        elif fit.rule:  # then it can place those who were not drawn, too
             judged, new = placed, fit.rule.predict_space(judged_space).labels
         home = np.append(np.where(jaccard > 0, match, NOISE - 1), NOISE)
         return _Recovery(jaccard, judged, new == home[labels[judged]], fit.labels.max() + 1)

@@ -121,6 +121,8 @@ def distance_sums(
 def _blocks(space: Space, queries: Array, judges: Array) -> Callable[[slice, slice], Array]:
     if space.has_matrix and len(queries) == len(space) and queries is judges:
         return lambda some, part: space.matrix[some, part]
+    if space.has_matrix:
+        return lambda some, part: space.matrix[np.ix_(judges[some], queries[part])]
     points, judge_points = space.items[queries], space.items[judges]
     return lambda some, part: space.distance.block(judge_points[some], points[part])
 

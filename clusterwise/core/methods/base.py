@@ -53,6 +53,8 @@ class Fit:
     """Fields of FitIndices that only the method knows."""
     merges: Array | None = None
     """(m - 1, 4) a tree over the items, in SciPy's linkage format."""
+    medoids: Array | None = None
+    """(k,) the positions of the rule's prototypes, where those are items."""
     decisions: tuple[str, ...] = ()
     """Choices made for the caller, such as a sample or an automatic parameter."""
     settings: dict[str, float] = field(default_factory=dict)

@@ -7,8 +7,9 @@ import numpy as np
 
 from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.methods.base import ROUND, Expectation, Fit, Fits, Method
+from clusterwise.core.methods.kernels.descents import TiledRows
 from clusterwise.core.methods.kernels.merges import cut
-from clusterwise.core.methods.kmeans import Points, fit_at
+from clusterwise.core.methods.kmeans import fit_at
 from clusterwise.core.methods.linkage import Linkage
 from clusterwise.core.methods.nearest import fit_each
 from clusterwise.core.numerics.moments import moments
@@ -34,7 +35,7 @@ class HierarchicalKMeans(Method):
 
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
         weights, sampled = relative_weights(space.weights), len(space) > TREE_ITEMS
-        points = Points(space.items, weights)
+        points = TiledRows(space.items, weights)
         chosen, weights = priority_sample(weights, TREE_ITEMS, generator(seed))
         sample = replace(space.subset(chosen, weights) if sampled else space, distance=EUCLIDEAN)
         merges = Linkage(method="ward.D2").tree(sample)

@@ -79,8 +79,8 @@ class Linkage(Method):
         if self._uses_centres(space):
             joins = centre_joins(space.items, weights, rule)
         else:
-            if not isinstance(space.distance, RowDistance) and len(space) <= EXACT_ITEMS:
-                _ = space.matrix  # sequence distances are dear, and the silhouette will want them again
+            if space.distance.is_costly(space.items.shape[1]) and len(space) <= EXACT_ITEMS:
+                _ = space.matrix  # the silhouette and the resamples will want them again
             joins = lance_williams.lance_williams_joins(space, weights, rule)
         merges = tree_of(joins, by_height=False)
         if self.method.startswith("ward"):

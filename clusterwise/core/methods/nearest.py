@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clusterwise.core.distances.base import Distance
 from clusterwise.core.methods.base import Fit, Fits
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.rules import NearestRule
@@ -15,13 +14,11 @@ from clusterwise.types import Array
 MAX_PROTOTYPES = 2000
 
 
-def nearest_fit(items: Array, prototypes: Array, distance: Distance) -> tuple[Fit, Array]:
-    """The fit whose labels come from its own rule, and each item's distance to its prototype."""
-    rule = NearestRule.of(prototypes)
-    prediction = rule.predict(items, distance)
-    if np.count_nonzero(np.bincount(prediction.labels)) < rule.k:
-        raise FitError(f"Fewer than {rule.k} items are distinct under this distance; lower k.")
-    return Fit(prediction.labels, rule), prediction.distances
+def prototype_rule(prototypes: Array, labels: Array) -> NearestRule:
+    """`labels` holds each item's nearest prototype. FitError if one of those is nobody's."""
+    if np.count_nonzero(np.bincount(labels)) < len(prototypes):
+        raise FitError(f"Fewer than {len(prototypes)} items are distinct under this distance; lower k.")
+    return NearestRule.of(prototypes)
 
 
 def neighbour_rule(space: Space, labels: Array, reach: float | None = None) -> NearestRule:

@@ -10,7 +10,7 @@ from clusterwise.core.distances.matrices import check_memory
 from clusterwise.core.methods.base import Fit, Fits, Method
 from clusterwise.core.methods.families import OnRows, OnSequences
 from clusterwise.core.methods.kernels.swaps import improve
-from clusterwise.core.methods.nearest import fit_each, nearest_fit
+from clusterwise.core.methods.nearest import fit_each, prototype_rule
 from clusterwise.core.numerics.progress import Progress
 from clusterwise.core.numerics.sampling import priority_sample, relative_weights
 from clusterwise.core.numerics.threads import parallel_map
@@ -71,7 +71,7 @@ class Pam(Method):
         Random starts run on a sample, and then on all items with only the medoids near theirs as candidates.
         """
         scouted, shares = priority_sample(weights, _SCOUTING_ITEMS, generator(seed))
-        small = matrix if len(scouted) == len(matrix) else matrix[np.ix_(scouted, scouted)]
+        small = matrix if len(scouted) == len(matrix) else matrix.take(scouted, axis=0).take(scouted, axis=1)
 
         @cache
         def greedy() -> Array:
@@ -150,12 +150,17 @@ def _refine(space: Space, proposals: Array, judges: Array, shares: Array) -> Arr
 
 
 def _fit_at(space: Space, medoids: Array, sampled: bool = False) -> Fit:
-    fit, gaps = nearest_fit(space.items, space.items[np.sort(medoids)], space.distance)
+    medoids = np.sort(medoids)
+    if sampled:
+        labels, gaps = space.distance.nearest(space.items, space.items[medoids])
+    else:
+        labels, gaps = space.matrix[medoids].argmin(axis=0), space.matrix[medoids].min(axis=0)
+    rule = prototype_rule(space.items[medoids], labels)
     indices = {"mean_medoid_distance": float(np.average(gaps, weights=space.weights))}
     if not sampled:
-        return Fit(fit.labels, fit.rule, indices)
+        return Fit(labels, rule, indices, medoids=medoids)
     decision = (
         f"With more than {MATRIX_ITEMS:,} distinct items, PAM ran on {SAMPLES} samples of {SAMPLE_ITEMS:,}, refined "
         f"their medoids on {min(len(space), _JUDGES):,} items, and assigned everyone to the nearest medoid."
     )
-    return Fit(fit.labels, fit.rule, indices | {"sample_size": SAMPLE_ITEMS}, decisions=(decision,))
+    return Fit(labels, rule, indices | {"sample_size": SAMPLE_ITEMS}, medoids=medoids, decisions=(decision,))

@@ -4,11 +4,14 @@ Points come as (m, d) `rows` and as `tiles`. `weights` and `labels` are floats, 
 weights with 0.
 """
 
+from typing import Any
+
 import numpy as np
 
 from clusterwise.core.numerics.kernels import subroutine
 from clusterwise.core.numerics.lanes import (
     LANES,
+    add_product,
     bits,
     first_lane,
     lane_routine,
@@ -146,6 +149,17 @@ def _fill_empty(rows: Array, weights: Array, labels: Array, centres: Array, mass
             _recentre(rows, weights, labels, centres, masses)
 
 
+@lane_routine
+def _gaps_from_two(centres: Array, first: int, tiles: Array, tile: int) -> tuple[Any, Any]:
+    """`squared_gaps` from two centres in one reading of the tile, which may not fit in the fastest cache."""
+    d, sums, next_sums = centres.shape[1], spread(0.0), spread(0.0)
+    for j in range(d):
+        values = load(tiles, tile * d + j)
+        gap, next_gap = values - centres[first, j], values - centres[first + 1, j]
+        sums, next_sums = add_product(sums, gap, gap), add_product(next_sums, next_gap, next_gap)
+    return sums, next_sums
+
+
 @subroutine()
 def lloyd(
     rows: Array,
@@ -170,9 +184,13 @@ def lloyd(
         afresh, moved, previous, cost = done == 0, done == 0, cost, 0.0
         for tile in range(len(weights) // LANES):
             owners, best = spread(0.0), spread(np.inf)
-            for centre in range(len(centres)):
-                gaps = squared_gaps(frozen, centre, tiles, tile)
+            for centre in range(0, len(centres) - 1, 2):
+                gaps, next_gaps = _gaps_from_two(frozen, centre, tiles, tile)
                 owners, best = where(gaps < best, centre, owners), least(gaps, best)
+                owners, best = where(next_gaps < best, centre + 1, owners), least(next_gaps, best)
+            if len(centres) % 2:
+                gaps = squared_gaps(frozen, len(centres) - 1, tiles, tile)
+                owners, best = where(gaps < best, len(centres) - 1, owners), least(gaps, best)
             cost += total(best * load(weights, tile))
             changed = ~bits(owners == load(labels, tile)) & bits(load(weights, tile) > 0)
             store(former, 0, load(labels, tile))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from clusterwise.core.indices.agreement import adjusted_rand
-from clusterwise.core.methods import kmeans
 from clusterwise.core.methods.auto.merit import squared_distances
 from clusterwise.core.methods.auto.student import COMMON, Classes, Points
+from clusterwise.core.methods.kernels.descents import TiledRows
 from clusterwise.types import Array
 
 _STARTS = 8
@@ -13,15 +13,15 @@ _HALVINGS = 5
 
 
 def kmeans_partitions(
-    coordinates: Array, rows: kmeans.Points, k: int, starts: int, kept: int, rng: np.random.Generator
+    coordinates: Array, rows: TiledRows, k: int, starts: int, kept: int, rng: np.random.Generator
 ) -> list[Array]:
     """The labels of the best few starts. `rows` is all or some of the (d, n) coordinates."""
     optima = sorted(rows.search(k, starts, False, rng), key=lambda optimum: optimum.cost)
     return [squared_distances(coordinates, optimum.centres).argmin(axis=0) for optimum in optima[:kept]]
 
 
-def kmeans_rows(coordinates: Array, weights: Array) -> kmeans.Points:
-    return kmeans.Points(np.ascontiguousarray(coordinates.T, np.float64), weights.astype(np.float64))
+def kmeans_rows(coordinates: Array, weights: Array) -> TiledRows:
+    return TiledRows(np.ascontiguousarray(coordinates.T, np.float64), weights.astype(np.float64))
 
 
 def cut(points: Points, k: int, rng: np.random.Generator, start: Array | None = None) -> Classes:
