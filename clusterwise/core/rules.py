@@ -26,6 +26,16 @@ class Prediction:
     probabilities: Array | None = None
     """(n, k), for likelihood methods."""
 
+    @classmethod
+    def blank(cls, n: int, k: int | None = None) -> Self:
+        """For n items that are not placed yet; with `k`, it has room for probabilities."""
+        return cls(np.full(n, NOISE), np.full(n, np.nan), None if k is None else np.full((n, k), np.nan))
+
+    def put(self, items: Array, found: "Prediction") -> None:
+        self.labels[items], self.distances[items] = found.labels, found.distances
+        if self.probabilities is not None:
+            self.probabilities[items] = found.probabilities
+
 
 class Rule(Options):
     needs_every_answer: ClassVar[bool] = False

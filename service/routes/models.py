@@ -8,7 +8,7 @@ from pydantic import Discriminator, Tag
 
 from clusterwise.core.stages.models import KnownCentres, Model
 from clusterwise.core.stages.states.model import Assignment
-from clusterwise.core.stages.trajectories.model import TrajectoryAssignment
+from clusterwise.core.stages.trajectories.assignment import TrajectoryAssignment
 from clusterwise.errors import InputError
 from clusterwise.store import datasets, models
 from clusterwise.store.database import database

@@ -8,7 +8,7 @@ from fastapi import HTTPException, Query, Response
 from pydantic_core import to_json
 
 from clusterwise.core.stages.states.model import Assignment
-from clusterwise.core.stages.trajectories.model import TrajectoryAssignment
+from clusterwise.core.stages.trajectories.assignment import TrajectoryAssignment
 from clusterwise.errors import ClusterwiseError, ConflictError, InputError
 from clusterwise.intake.posting import Post
 from clusterwise.intake.snapshot import Snapshot

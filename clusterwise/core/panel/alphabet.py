@@ -8,17 +8,13 @@ import polars as pl
 
 from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.core.panel.gaps import EMPTY
+from clusterwise.core.prepare.variables import places_of
 from clusterwise.errors import InputError
 from clusterwise.table.cells import NON_ANSWERS, key, natural_order
 from clusterwise.table.table import Reading, Table
 from clusterwise.types import Array
 
 MAX_FRACTIONAL_STATES = 50
-
-
-def places_of(texts: pl.Series, names: list[str] | pl.Series) -> Array:
-    """Each text's place among the names, or EMPTY."""
-    return texts.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Int32).fill_null(EMPTY).to_numpy()
 
 
 def factorize(cells: pl.Series) -> tuple[pl.Series, Array]:

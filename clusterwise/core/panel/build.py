@@ -5,17 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from clusterwise.core.panel.alphabet import given_states, places_of, state_readings
+from clusterwise.core.panel.alphabet import given_states, state_readings
 from clusterwise.core.panel.channels import Channel, combinations, combined, with_gap_state
 from clusterwise.core.panel.cohort import left_out, people, taking_part
-from clusterwise.core.panel.gaps import EMPTY, GapRule, find_gaps, mend_gaps
+from clusterwise.core.panel.gaps import EMPTY, find_gaps, mend_gaps
 from clusterwise.core.panel.layout import PanelLayout
 from clusterwise.core.panel.person_covariates import learn_covariates
 from clusterwise.core.panel.person_times import PersonTimes, long_times, wide_times
 from clusterwise.core.panel.sequences import Sequences, lengths_of
 from clusterwise.core.panel.times import some_of
 from clusterwise.core.prepare.exclusions import counted, select_rows
-from clusterwise.core.prepare.options import DataOptions
+from clusterwise.core.prepare.options import DataOptions, GapRule
+from clusterwise.core.prepare.variables import places_of
 from clusterwise.errors import InputError, Mend, set_option
 from clusterwise.table.cells import parse_number
 from clusterwise.table.table import Reading, Table

@@ -1,12 +1,10 @@
 """What becomes of the empty cells before the end of a sequence. Fitting and scoring share this."""
 
-from typing import Literal
-
 import numpy as np
 
+from clusterwise.core.prepare.options import GapRule
 from clusterwise.types import Array
 
-GapRule = Literal["state", "carry", "close", "drop", "error"]
 EMPTY = -1
 GAP_STATE = "(missing)"
 

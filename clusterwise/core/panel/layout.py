@@ -7,9 +7,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from clusterwise.core.panel.channels import Channel
-from clusterwise.core.panel.gaps import GapRule
 from clusterwise.core.prepare.covariates import Covariates
-from clusterwise.core.prepare.options import DataOptions
+from clusterwise.core.prepare.options import DataOptions, GapRule
 from clusterwise.core.prepare.variables import Cells
 from clusterwise.table.table import Reading, Table
 from clusterwise.types import Array, Options

@@ -12,7 +12,7 @@ from clusterwise.core.panel.layout import PanelLayout
 from clusterwise.core.panel.panel import Panel, at_steps
 from clusterwise.core.panel.person_covariates import earliest_rows
 from clusterwise.core.panel.person_times import empty_cells
-from clusterwise.core.prepare.variables import Cells
+from clusterwise.core.prepare.variables import Cells, blame
 from clusterwise.table.table import Reading
 from clusterwise.types import Array
 
@@ -52,14 +52,14 @@ def from_long(
     else:
         instants = cells.numbers(time)
         position = np.where(np.isnan(instants), EMPTY, np.unique(instants, return_inverse=True)[1])
-    _blame(cells, person == EMPTY, f"{layout.id!r} is needed, to know whose row this is.")
-    _blame(cells, position == EMPTY, f"{time.name!r} is needed, to place this row in a sequence.")
+    blame(cells, person == EMPTY, f"{layout.id!r} is needed, to know whose row this is.")
+    blame(cells, position == EMPTY, f"{time.name!r} is needed, to place this row in a sequence.")
     placed = np.flatnonzero((person != EMPTY) & (position != EMPTY))
     repeated = (
         pl.DataFrame({"person": person[placed], "position": position[placed]}).is_duplicated().to_numpy()
     )
     is_doubled = np.isin(person, person[placed[repeated]])
-    _blame(cells, is_doubled, f"This person has two rows with the same {time.name!r}.")
+    blame(cells, is_doubled, f"This person has two rows with the same {time.name!r}.")
     rows = placed[(codes[placed] != EMPTY) & ~is_doubled[placed]]
     columns = by_visit(person[rows], position[rows]) if layout.gaps == "close" else position[rows]
     laid_out = empty_cells(len(names), int(columns.max(initial=0)) + 1)
@@ -116,11 +116,6 @@ def _settled(
     for reason, people in unusable.items():
         laid_out[people] = EMPTY
         rows = np.append(people, False)[person]
-        _blame(cells, rows, reason)
+        blame(cells, rows, reason)
         person = np.where(rows, EMPTY, person)
     return Newcomers(person, laid_out, design)
-
-
-def _blame(cells: Cells, rows: Array, fault: str) -> None:
-    for row in np.flatnonzero(rows).tolist():
-        cells.faults.setdefault(row, fault)

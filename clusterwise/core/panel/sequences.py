@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from clusterwise.core.numerics.sorting import Distinct, distinct_rows
 from clusterwise.core.numerics.threads import spans
@@ -58,6 +59,11 @@ class Sequences(Cohort):
             return distinct_rows(self.keys, self.weights)
         kind_of_design = distinct_rows(self.design, self.weights).item_of_row
         return distinct_rows(np.column_stack([self.keys, kind_of_design]), self.weights)
+
+    @property
+    def n_different(self) -> int:
+        """How many different sequences there are, whatever the covariates."""
+        return pl.DataFrame(self.keys, orient="row").n_unique()
 
     @cached_property
     def items(self) -> Array:

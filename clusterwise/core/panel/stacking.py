@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from clusterwise.core.panel.alphabet import state_readings
+from clusterwise.core.prepare.variables import is_numeric
 from clusterwise.errors import InputError
 from clusterwise.table.cells import key, spelled
 from clusterwise.table.restating import restated, restated_column
@@ -125,7 +126,7 @@ def _times(names: list[str]) -> list[int]:
 def _repeated(table: Table, name: str, names: list[str], as_states: bool, option: str) -> Repeated:
     columns = state_readings(table, names, option)
     valid = sorted({value for column in columns for value in column.valid_values})
-    if as_states or any(column.type not in ("number", "ordinal") for column in columns):
+    if as_states or not all(map(is_numeric, columns)):
         levels = list({key(level): level for column in columns for level in column.levels or []}.values())
         stacked = Reading(name=name, type="category", levels=levels or None, valid_values=valid)
     else:

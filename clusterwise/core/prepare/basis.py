@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.prepare.variables import as_two_valued
+from clusterwise.core.prepare.variables import as_two_valued, is_numeric
 from clusterwise.table.cells import is_non_answer
 from clusterwise.table.table import Column, Table
 from clusterwise.types import Array
@@ -47,9 +47,6 @@ def default_basis(
         questions = [q for q in questions if not q.is_single_choice] or questions
         found = [[answers[name] for name in question.columns if name in answers] for question in questions]
         return [columns for columns in found if columns]
-
-    def is_numeric(column: Column) -> bool:
-        return column.type in ("number", "ordinal")
 
     batteries = asked("battery")
     usable = [
@@ -112,7 +109,7 @@ def _is_recoding(table: Table, other: Column, item: Column) -> bool:
 def _values(table: Table, column: Column) -> Array:
     """NaN where there is no answer. A category's answers are all 0."""
     cells = table.cells[column.name]
-    if column.type not in ("number", "ordinal"):
+    if not is_numeric(column):
         return np.where(column.texts(cells).is_null().to_numpy(), np.nan, 0.0)
     values = column.values(cells).to_numpy()
     return np.where(np.isin(values, column.suspect_codes), np.nan, values)

@@ -7,7 +7,15 @@ import numpy as np
 from clusterwise.core.prepare import mends
 from clusterwise.core.prepare.basis import MAX_CATEGORIES, default_basis
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.prepare.variables import Item, TableCells, Variable, as_two_valued, without_non_answers
+from clusterwise.core.prepare.variables import (
+    Item,
+    TableCells,
+    Variable,
+    as_two_valued,
+    distinct_texts,
+    is_numeric,
+    without_non_answers,
+)
 from clusterwise.core.prepare.waves import refuse_for_lack_of_time, with_repeated
 from clusterwise.errors import InputError, Mend
 from clusterwise.table.table import Column, Purpose, Table
@@ -132,7 +140,7 @@ def _define(table: Table, data: DataOptions, needs: Needs, name: str, kept: Arra
     column = table.column(name, "data.variables")
     if name in data.reverse:
         column = _numeric_column(table, name, "data.reverse")
-    if column.type not in ("number", "ordinal") and column.n_valid:
+    if not is_numeric(column) and column.n_valid:
         return _nominal(table, data, needs, column, kept)
     variable = Variable(name=name, items=[_item(table, data, column, [column])])
     if needs.numbers_as_categories is not None and name not in needs.numbers_as_categories:
@@ -163,7 +171,7 @@ def _nominal(table: Table, data: DataOptions, needs: Needs, column: Column, kept
         )
     # Those who decline a whole battery would otherwise be its clearest segment.
     reading = without_non_answers(column) if battery else column.reading()
-    categories = reading.texts(table.cells[column.name]).filter(kept).drop_nulls().unique().sort().to_list()
+    categories = distinct_texts(reading.texts(table.cells[column.name]).filter(kept))
     _check_category_count(data, column.name, len(categories))
     return Variable(name=column.name, items=[Item(column=reading)], categories=categories or None)
 
@@ -181,7 +189,7 @@ def _numeric_column(table: Table, name: str, option: str) -> Column:
     column = table.column(name, option)
     if two_valued := as_two_valued(column):
         return column.model_copy(update=dict(two_valued))
-    if column.type not in ("number", "ordinal"):
+    if not is_numeric(column):
         raise InputError(
             f"{name!r} is a {column.type} column. PATCH it to an ordinal with its levels.", option
         )

@@ -6,7 +6,15 @@ import numpy as np
 from pydantic import Field
 
 from clusterwise.core.prepare.exclusions import row_numbers
-from clusterwise.core.prepare.variables import MAX_VALUE, Cells, Item, TableCells, Variable
+from clusterwise.core.prepare.variables import (
+    MAX_VALUE,
+    Cells,
+    Item,
+    TableCells,
+    Variable,
+    distinct_texts,
+    is_numeric,
+)
 from clusterwise.errors import InputError
 from clusterwise.table.questions import Question, deriving
 from clusterwise.table.table import Table
@@ -84,23 +92,19 @@ def lacking(table: Table, names: Sequence[str], field: str) -> Array:
     return np.logical_or.reduce(
         [
             np.isnan(table.numbers(name))
-            if _is_slope(table, name)
+            if is_numeric(table.column(name))
             else table.texts(name).is_null().to_numpy()
             for name in names
         ]
     )
 
 
-def _is_slope(table: Table, name: str) -> bool:
-    return table.column(name).type in ("number", "ordinal")
-
-
 def _variable(table: Table, name: str, kept: Array, field: str) -> Variable:
     column = table.column(name, field)
     if column.type == "datetime":
         raise InputError(f"{name!r} holds dates, and a covariate is a number or a category.", field)
-    values = table.texts(name).filter(kept).drop_nulls().unique().sort().to_list()
+    values = distinct_texts(table.texts(name).filter(kept))
     if len(values) < 2:
         raise InputError(f"The covariate {name!r} does not vary among the rows in use. Leave it out.", field)
-    categories = None if _is_slope(table, name) else values
+    categories = None if is_numeric(column) else values
     return Variable(name=name, items=[Item(column=column.reading())], categories=categories)

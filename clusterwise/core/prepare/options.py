@@ -8,6 +8,7 @@ from clusterwise.types import Options
 
 Cell = bool | float | str
 Names = Annotated[list[str], Field(min_length=1)]
+GapRule = Literal["state", "carry", "close", "drop", "error"]
 MissingRule = Literal["available", "drop", "median", "error"]
 
 
@@ -44,7 +45,7 @@ class DataOptions(Options):
     """Names to show for states that are already known, by what their cells say."""
     repeated: dict[str, Names] = {}
     """For wide data: each variable's columns, one for each time."""
-    gaps: Literal["state", "carry", "close", "drop", "error"] = "state"
+    gaps: GapRule = "state"
     """What becomes of empty cells inside a sequence."""
     standardize: Standardize | None = None
     """By default `global`. `person` standardizes each row on its own answers, to remove response style."""

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from clusterwise.core.numerics.moments import moments, weighted_quantile
 from clusterwise.core.prepare.covariates import Covariates
 from clusterwise.core.prepare.options import DataOptions
-from clusterwise.core.prepare.variables import Cells, Variable, read_variables
+from clusterwise.core.prepare.variables import Cells, Variable, blame, read_variables
 from clusterwise.table.questions import Question
 from clusterwise.table.table import Reading
 from clusterwise.types import Array, Options
@@ -114,8 +114,7 @@ class Preparation(Options):
         """New rows in original units, and as the method sees them. Unusable rows go in `cells.faults`."""
         self.derive(cells)
         raw = read_variables(self.variables, cells)
-        for row in np.flatnonzero(np.isinf(raw).any(axis=1)).tolist():
-            cells.faults.setdefault(row, "A value is infinite.")
+        blame(cells, np.isinf(raw).any(axis=1), "A value is infinite.")
         for row in np.flatnonzero(np.isnan(raw).all(axis=1)).tolist():
             if self.medians and cells.has(self.variables[0].items[0].column.name, row):
                 continue  # filled, as the fitted rows were; but a row that lacks the column is a mistake
@@ -126,8 +125,7 @@ class Preparation(Options):
             times = cells.positions(by.column, by.names, required=False)
         if self.scaling and (by := self.scaling.groups):
             groups = cells.positions(by.column, by.names)
-            for row in np.flatnonzero(groups < 0).tolist():
-                cells.faults.setdefault(row, f"{by.column.name!r} is needed, to standardize within it.")
+            blame(cells, groups < 0, f"{by.column.name!r} is needed, to standardize within it.")
         return raw, self.transform(raw, times, groups)
 
     def transform(self, raw: Array, times: Array | int = -1, groups: Array | int = 0) -> Array:

@@ -12,7 +12,7 @@ from clusterwise.core.prepare.choices import Needs
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.preparation import Groups, Preparation, learn_medians, learn_scaling
 from clusterwise.core.prepare.sample import Sample, grouping_column, take_sample
-from clusterwise.core.prepare.variables import TableCells
+from clusterwise.core.prepare.variables import TableCells, distinct_texts
 from clusterwise.table.questions import deriving
 from clusterwise.table.table import Table
 from clusterwise.types import Array
@@ -119,7 +119,7 @@ def prepare(table: Table, data: DataOptions, needs: Needs) -> Prepared:
 
 
 def _groups(table: Table, name: str | None, kept: Array) -> tuple[Groups | None, Array]:
-    names = table.texts(name).gather(kept).drop_nulls().unique().sort().to_list() if name else []
+    names = distinct_texts(table.texts(name).gather(kept)) if name else []
     if name is None or not names:
         return None, np.zeros(len(kept), np.int8)
     groups = Groups(column=table.column(name).reading(), names=names)

@@ -35,6 +35,25 @@ class Cells(Protocol):
         """Each cell's place among the categories, or -1. An unknown one is a fault if `required`."""
 
 
+def blame(cells: Cells, rows: Array, fault: str) -> None:
+    """Give the fault to each row of the mask that has none yet."""
+    for row in np.flatnonzero(rows).tolist():
+        cells.faults.setdefault(row, fault)
+
+
+def is_numeric(column: Reading) -> bool:
+    return column.type in ("number", "ordinal")
+
+
+def distinct_texts(texts: pl.Series) -> list[str]:
+    return texts.drop_nulls().unique().sort().to_list()
+
+
+def places_of(texts: pl.Series, names: Sequence[str] | pl.Series) -> Array:
+    """Each text's place among the names, or -1."""
+    return texts.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+
+
 def _unknown(name: str, text: str, categories: Sequence[str]) -> str:
     return f"{name!r} is {text!r}, which the model has not seen. It knows: {', '.join(categories[:20])}."
 
@@ -70,11 +89,11 @@ class TableCells:
 
     def positions(self, reading: Reading, categories: Sequence[str], required: bool = True) -> Array:
         texts = reading.texts(self._cells(reading))
-        places = texts.cast(pl.Enum(categories), strict=False).to_physical().cast(pl.Int64)
-        unknown = (places.is_null() & texts.is_not_null() & required).arg_true()
-        for row, text in zip(unknown, texts.gather(unknown), strict=True):
+        places = places_of(texts, categories).astype(np.int64)
+        unknown = np.flatnonzero((places < 0) & texts.is_not_null().to_numpy() & required)
+        for row, text in zip(unknown.tolist(), texts.gather(unknown), strict=True):
             self.faults.setdefault(row, _unknown(reading.name, text, categories))
-        return places.fill_null(-1).to_numpy()
+        return places
 
 
 @dataclass

@@ -11,7 +11,7 @@ from clusterwise.core.prepare.preparation import Preparation, Scaling
 from clusterwise.core.prepare.variables import Item, Variable
 from clusterwise.core.rules import NearestRule
 from clusterwise.core.stages.states.model import StatesModel
-from clusterwise.core.stages.trajectories.curves import CurvesModel
+from clusterwise.core.stages.trajectories.curves_model import CurvesModel
 from clusterwise.core.stages.trajectories.model import TrajectoryModel
 from clusterwise.table.table import Reading
 from clusterwise.types import Options

@@ -99,6 +99,10 @@ class ScoringModel(Options):
         return ranked.unique("row", keep="last").sort("row")
 
 
+def row_column(n_rows: int) -> pl.Series:
+    return pl.int_range(1, n_rows + 1, eager=True).alias("row")
+
+
 def record_ids(rows: Records, name: str | None) -> pl.Series:
     return pl.Series("id", [spelled(row.get(name or "id")) or None for row in rows], pl.String)
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from clusterwise.core.stages.trajectories.curves import CurvesModel
+from clusterwise.core.stages.trajectories.curves_model import CurvesModel
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, category, layer, number, plot
 from clusterwise.report.colours import blend, ink_on

@@ -12,6 +12,7 @@ from clusterwise.types import Array, Options
 
 Cost = Annotated[float, Field(ge=0, le=1e9)]
 Costs = Literal["constant", "transition_rate"] | Cost | list[list[Cost]] | dict[str, dict[str, Cost]]
+FEW_EDITS = "few edits turn one into the other, so order counts for more than timing"
 
 
 class SequenceSettings(Options):

@@ -4,14 +4,13 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from clusterwise.core.distances.sequences.base import SequenceDistance
+from clusterwise.core.distances.sequences.base import FEW_EDITS, SequenceDistance
 from clusterwise.core.distances.sequences.columns import fill_lanes, length_of
 from clusterwise.core.numerics.kernels import kernel
 from clusterwise.core.numerics.lanes import LANES, lane_table, least, load, spread, store, where
 from clusterwise.types import Array
 
 _FAR = 2**29
-_FEW_EDITS = "few edits turn one into the other, so order counts for more than timing"
 
 
 def _as_text(codes: Array) -> list[str]:
@@ -44,7 +43,7 @@ class Levenshtein(BitParallelEdits):
 
     dissimilarity: Literal["lv"] = "lv"
     title = "Levenshtein"
-    alike = _FEW_EDITS
+    alike = FEW_EDITS
     scorer = "Levenshtein"
 
 
@@ -53,7 +52,7 @@ class StringAlignment(BitParallelEdits):
 
     dissimilarity: Literal["osa"] = "osa"
     title = "optimal string alignment"
-    alike = _FEW_EDITS
+    alike = FEW_EDITS
     scorer = "OSA"
 
 
@@ -106,7 +105,7 @@ class DamerauLevenshtein(SequenceDistance):
 
     dissimilarity: Literal["dl"] = "dl"
     title = "Damerau–Levenshtein"
-    alike = _FEW_EDITS
+    alike = FEW_EDITS
 
     def _pairs(self, a: Array, b: Array) -> Array:
         return _damerau(a, b)

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from clusterwise.core.distances.sequences.base import Cost, SequenceDistance, SequenceSettings
+from clusterwise.core.distances.sequences.base import FEW_EDITS, Cost, SequenceDistance, SequenceSettings
 from clusterwise.core.distances.sequences.columns import fill_lanes, length_of
 from clusterwise.core.distances.sequences.costs import check_cost_count, given_costs, transition_rate_costs
 from clusterwise.core.numerics.kernels import kernel, subroutine
@@ -218,7 +218,7 @@ class SpellMatching(Matching):
 class OptimalMatching(Matching):
     dissimilarity: Literal["om"] = "om"
     title = "optimal matching"
-    alike = "few edits turn one into the other, so order counts for more than timing"
+    alike = FEW_EDITS
     settings = ("costs", "indel")
 
     def _pairs(self, a: Array, b: Array) -> Array:

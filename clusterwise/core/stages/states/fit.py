@@ -58,13 +58,6 @@ def _n_distinct(rows: Array) -> int:
     return pl.DataFrame(rows, orient="row").n_unique()
 
 
-def row_space(prepared: Prepared, method: Method) -> tuple[Space, Array]:
-    values, n_levels = prepared.values, prepared.preparation.n_levels
-    return Space.of(
-        values, prepared.weights, method.row_distance(values, n_levels), n_levels, prepared.covariates
-    )
-
-
 @dataclass(frozen=True, kw_only=True)
 class RowProblem(Problem):
     prepared: Prepared
@@ -98,15 +91,19 @@ def mean_scores(prepared: Prepared) -> Array:
 def pose_states(table: Table, data: DataOptions, method: Method) -> RowProblem:
     """`data` has its id and time filled in (see `with_roles`)."""
     prepared, layout = prepare(table, data, method.needs), None
+    n_levels = prepared.preparation.n_levels
+    distance = method.row_distance(prepared.values, n_levels)
     if isinstance(method, PanelMethod):
         people = build_measurements(prepared, False, [])
-        distance, layout = method.row_distance(prepared.values, people.panel.n_levels), people.layout
+        layout = people.layout
         space: Space = PanelSpace.of_steps(people.panel, distance)
         item_at_step = people.panel.observed.cumsum().reshape(len(people.panel), -1) - 1
         has_row, item_of_row = people.steps != EMPTY, np.empty(len(prepared.used), np.int64)
         item_of_row[people.steps[has_row]] = item_at_step[people.item_of_person][has_row]
     else:
-        space, item_of_row = row_space(prepared, method)
+        space, item_of_row = Space.of(
+            prepared.values, prepared.weights, distance, n_levels, prepared.covariates
+        )
     return RowProblem(
         method=method.ready(prepared),
         space=space,

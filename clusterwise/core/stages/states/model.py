@@ -16,11 +16,25 @@ from clusterwise.core.panel.layout import PanelLayout
 from clusterwise.core.panel.newcomers import measured_newcomers
 from clusterwise.core.prepare.preparation import Preparation
 from clusterwise.core.prepare.prepared import Prepared
-from clusterwise.core.prepare.variables import MAX_VALUE, Cells, RecordCells, TableCells, read_variables
+from clusterwise.core.prepare.variables import (
+    MAX_VALUE,
+    Cells,
+    RecordCells,
+    TableCells,
+    blame,
+    read_variables,
+)
 from clusterwise.core.rules import NOISE, NearestRule, PanelRule, Prediction
 from clusterwise.core.space import Space
 from clusterwise.core.stages.mistyped import mistyped_names
-from clusterwise.core.stages.scoring import Assignment, Records, ScoringModel, error_column, record_ids
+from clusterwise.core.stages.scoring import (
+    Assignment,
+    Records,
+    ScoringModel,
+    error_column,
+    record_ids,
+    row_column,
+)
 from clusterwise.core.stages.states.answers import AnswerSummary
 from clusterwise.core.stages.states.fit import LEFT_OUT, States
 from clusterwise.core.stages.states.partial import Completer
@@ -105,8 +119,7 @@ class StatesModel(ScoringModel):
             ones, covariates = np.ones(len(values)), self.preparation.covariates
             design = covariates.design(cells) if covariates else None
             prediction = self.rule.predict_space(Space(values, ones, ones, self.distance, covariates=design))
-        for row in np.flatnonzero(~np.isfinite(prediction.distances)).tolist():
-            cells.faults.setdefault(row, "These answers cannot be compared with any cluster.")
+        blame(cells, ~np.isfinite(prediction.distances), "These answers cannot be compared with any cluster.")
         faulty = list(cells.faults)
         prediction.labels[faulty], prediction.distances[faulty] = LEFT_OUT, np.nan
         if prediction.probabilities is not None:
@@ -132,11 +145,9 @@ class StatesModel(ScoringModel):
     def _completer(self) -> Completer:
         def classify(answers: Array) -> Array:
             found = self.rule.predict(self.preparation.from_answers(answers), self.distance)
-            return (
-                np.eye(self.rule.k).take(found.labels, axis=0)
-                if found.probabilities is None
-                else found.probabilities
-            )
+            if found.probabilities is None:
+                return np.eye(self.rule.k).take(found.labels, axis=0)
+            return found.probabilities
 
         assert self.answers
         can_rerun = self.rule.needs_every_answer and self.rule.is_quick
@@ -170,20 +181,10 @@ class StatesModel(ScoringModel):
     def _predict_people(self, rule: PanelRule, cells: Cells, ids: pl.Series, values: Array) -> Prediction:
         assert self.layout
         panel, people = measured_newcomers(self.layout, cells, ids, values, self.preparation.n_levels, False)
-        n, rows = len(values), people.codes[panel.observed]
-        labels, distances, probabilities = (
-            np.zeros(n, np.int64),
-            np.full(n, np.nan),
-            np.full((n, rule.k), np.nan),
-        )
+        prediction, rows = Prediction.blank(len(values), rule.k), people.codes[panel.observed]
         if len(rows):
-            found = rule.predict_panel(panel)
-            labels[rows], distances[rows], probabilities[rows] = (
-                found.labels,
-                found.distances,
-                found.probabilities,
-            )
-        return Prediction(labels, distances, probabilities)
+            prediction.put(rows, rule.predict_panel(panel))
+        return prediction
 
     def _assign(self, rows: Records, columns: Mapping[str, Column]) -> list[Assignment]:
         cells = RecordCells(rows, columns=columns)
@@ -227,7 +228,7 @@ class StatesModel(ScoringModel):
         probabilities = np.empty((0, 0)) if own is None else own.T
         return pl.DataFrame(
             [
-                pl.int_range(1, table.n_rows + 1, eager=True).alias("row"),
+                row_column(table.n_rows),
                 ids,
                 label_series("state", prediction.labels, self.labels, has_noise),
                 *(

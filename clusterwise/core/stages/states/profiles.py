@@ -7,6 +7,7 @@ from scipy.special import stdtrit
 from clusterwise.core.fitting.clustering import label_series
 from clusterwise.core.fitting.results import Separation
 from clusterwise.core.numerics.moments import Moments, moments
+from clusterwise.core.stages.scoring import row_column
 from clusterwise.core.stages.states.fit import States
 from clusterwise.types import Array
 
@@ -22,7 +23,7 @@ def observations(states: States) -> pl.DataFrame:
     )
     times = table.ids(data.time) if data.time else pl.Series(dtype=pl.String).clear(table.n_rows)
     rows = [
-        pl.int_range(1, table.n_rows + 1, eager=True).alias("row"),
+        row_column(table.n_rows),
         table.ids(data.id),
         times.alias("time"),
         states.column(),

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from clusterwise.core.fitting.clustering import Clustering
 from clusterwise.core.indices.pairs import MAX_PAIRED
@@ -30,11 +29,8 @@ _GUESS_STREAM = 72
 def describe_trajectories(
     fitted: FittedStage[SequenceProblem], states_model: StatesModel | None
 ) -> StageOutput:
-    clustering, sequences, item_of_person = (
-        fitted.clustering,
-        fitted.problem.cohort,
-        fitted.problem.item_of_member,
-    )
+    clustering, sequences = fitted.clustering, fitted.problem.cohort
+    item_of_person = fitted.problem.item_of_member
     space, method = clustering.space, clustering.method
     options = method if isinstance(method, IndexOptions) else IndexOptions()
     summary, summaries = clustering.summary(), Summaries(sequences, clustering)
@@ -43,9 +39,7 @@ def describe_trajectories(
     solution = TrajectorySolution(
         **summary,
         n_people=len(item_of_person),
-        n_distinct=pl.DataFrame(sequences.keys, orient="row").n_unique()
-        if sequences.layout.covariates
-        else len(space),
+        n_distinct=sequences.n_different if sequences.layout.covariates else len(space),
         n_dropped_out=int(np.count_nonzero(sequences.codes[:, -1] == ENDED)),
         channels=sequences.layout.channels,
         states=sequences.alphabet,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Container, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,6 @@ from clusterwise.core.distances.catalogue import AnySequenceDistance
 from clusterwise.core.fitting.clustering import label_series
 from clusterwise.core.methods.base import MAX_K, Label
 from clusterwise.core.methods.catalogue import TrajectoryRule
-from clusterwise.core.panel.alphabet import places_of
 from clusterwise.core.panel.channels import Channel, combined, sizes_of
 from clusterwise.core.panel.gaps import EMPTY
 from clusterwise.core.panel.layout import PanelLayout
@@ -20,50 +19,28 @@ from clusterwise.core.panel.newcomers import Newcomers, from_long, from_wide
 from clusterwise.core.panel.panel import panel_of_states
 from clusterwise.core.panel.person_times import MAX_LENGTH
 from clusterwise.core.panel.sequences import ENDED, lengths_of, widened
-from clusterwise.core.prepare.variables import Cells, RecordCells, TableCells
+from clusterwise.core.prepare.variables import Cells, RecordCells, TableCells, places_of
 from clusterwise.core.rules import NearestRule, PanelRule, Prediction
-from clusterwise.core.stages.scoring import Assignment, Records, ScoringModel, error_column, record_ids
+from clusterwise.core.stages.scoring import (
+    Assignment,
+    Records,
+    ScoringModel,
+    error_column,
+    record_ids,
+    row_column,
+)
 from clusterwise.core.stages.states.model import StatesModel
+from clusterwise.core.stages.trajectories.assignment import (
+    TrajectoryAssignment,
+    trajectory_assignment,
+    trajectory_columns,
+)
 from clusterwise.core.stages.trajectories.early import guess_early
 from clusterwise.table.table import Column, Reading, Table
-from clusterwise.types import Array, Figure, Stage
+from clusterwise.types import Array, Stage
 
 FINISHED = Reading(name="sequence_finished", type="number")
-_PROBABILITY = "trajectory_probability_"
 Share = Annotated[float, Field(ge=0, le=1 + 1e-9)]
-
-
-class TrajectoryAssignment(Assignment):
-    """The outcome for one row: its own state, and the trajectory of the person whose row it is."""
-
-    id: str | None = None
-    trajectory: str | None = None
-    trajectory_probabilities: dict[str, float] = {}
-    """For likelihood methods."""
-    trajectory_distance: Figure = None
-    """To the nearest sequence of the model, over the stretch that was compared."""
-    length: int | None = None
-    """How many positions the person's sequence has."""
-    finished: bool | None = None
-    """False if the trajectory is an early guess, from the same stretch of each medoid."""
-    accuracy: Figure = None
-    """How often an early guess at this length was right on the fitted data."""
-
-
-def trajectory_columns(found: Prediction, labels: list[str]) -> list[pl.Series]:
-    probabilities: Array = np.empty(0) if found.probabilities is None else found.probabilities.T
-    return [
-        label_series("trajectory", found.labels, labels),
-        *(pl.Series(f"{_PROBABILITY}{c + 1}", p, nan_to_null=True) for c, p in enumerate(probabilities)),
-        pl.Series("trajectory_distance", found.distances, nan_to_null=True),
-    ]
-
-
-def trajectory_assignment(outcome: dict[str, Any], labels: list[str]) -> TrajectoryAssignment:
-    """From one row of scores."""
-    shares = {label: outcome.get(f"{_PROBABILITY}{c + 1}") for c, label in enumerate(labels)}
-    known = {label: share for label, share in shares.items() if share is not None}
-    return TrajectoryAssignment(**outcome, trajectory_probabilities=known)
 
 
 class TrajectoryModel(ScoringModel):
@@ -159,7 +136,7 @@ class TrajectoryModel(ScoringModel):
         ids = table.ids(
             self.layout.id if self.layout.time or self.layout.id in table.cells.columns else table.usual("id")
         )
-        own = pl.DataFrame([pl.int_range(1, table.n_rows + 1, eager=True).alias("row"), ids])
+        own = pl.DataFrame([row_column(table.n_rows), ids])
         if not table.n_rows:
             return own
         cells, estimated = TableCells(table), pl.Series(dtype=pl.String)
@@ -206,34 +183,27 @@ class TrajectoryModel(ScoringModel):
     def _predict(self, people: Newcomers, finished: Array) -> list[pl.Series]:
         codes = people.codes
         medoids, lengths = np.array(self.medoids, np.int32), lengths_of(codes)
-        labels, distances, probabilities = np.full(len(codes), EMPTY), np.full(len(codes), np.nan), None
-        whole, begun = finished & (lengths > 0), ~finished & (lengths > 0)
+        found = Prediction.blank(len(codes), self.rule.k if isinstance(self.rule, PanelRule) else None)
+        some = lengths > 0
+        whole, begun = finished & some, ~finished & some
         if isinstance(self.rule, PanelRule):
-            probabilities = np.full((len(codes), self.rule.k), np.nan)
-            if (some := lengths > 0).any():
-                found = self.rule.predict_panel(
-                    panel_of_states(codes[some], self._channels, people.design[some])
-                )
-                labels[some], distances[some], probabilities[some] = (
-                    found.labels,
-                    found.distances,
-                    found.probabilities,
-                )
+            if some.any():
+                panel = panel_of_states(codes[some], self._channels, people.design[some])
+                found.put(some, self.rule.predict_panel(panel))
         elif whole.any():
-            found = self.rule.predict(widened(codes[whole], medoids.shape[1]), self.distance)
-            labels[whole], distances[whole] = found.labels, found.distances
+            found.put(whole, self.rule.predict(widened(codes[whole], medoids.shape[1]), self.distance))
         accuracy = np.full(len(codes), np.nan)
         for length in np.unique(lengths[begun]).tolist():
             group = begun & (lengths == length)
-            if probabilities is None:
-                labels[group], to_each = guess_early(
+            if found.probabilities is None:
+                labels, to_each = guess_early(
                     codes[group, :length], medoids, np.array(self.shares), self.distance
                 )
-                distances[group] = to_each.min(axis=1)
+                found.put(group, Prediction(labels, to_each.min(axis=1)))
             measured = max((position for position in self.early_accuracy if position <= length), default=0)
             accuracy[group] = self.early_accuracy.get(measured, np.nan)
         return [
-            *trajectory_columns(Prediction(labels, distances, probabilities), self.labels),
+            *trajectory_columns(found, self.labels),
             pl.Series("length", lengths),
             pl.Series("finished", finished),
             pl.Series("accuracy", accuracy, nan_to_null=True),

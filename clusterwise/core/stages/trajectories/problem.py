@@ -95,7 +95,7 @@ def check_sequences(
         )
     if states is None:
         check_settings(method, sequences.alphabet, sequences.n_states, length)
-        n_items = pl.DataFrame(sequences.keys, orient="row").n_unique()
+        n_items = sequences.n_different
     elif not states.finds_k:
         names = states.labels or [f"State {number + 1}" for number in range(states.ks[-1])]
         if len(states.ks) == 1 or not isinstance(getattr(method, "costs", None), list | dict):
