@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from clusterwise.core.distances.base import Distance
+from clusterwise.core.distances.matrices import submatrix
 from clusterwise.core.numerics.sorting import distinct_rows
 from clusterwise.core.panel.panel import Panel
 from clusterwise.types import Array
@@ -70,7 +71,7 @@ class Space:
         design = None if self.covariates is None else self.covariates[chosen]
         part = Space(self.items[chosen], rescaled, counts, self.distance, self.n_levels, design)
         if self.has_matrix:
-            part.__dict__["matrix"] = self.matrix.take(chosen, axis=0).take(chosen, axis=1)
+            part.__dict__["matrix"] = submatrix(self.matrix, chosen)
         return part
 
     def some(self, size: int, rng: np.random.Generator) -> Array:

@@ -9,8 +9,7 @@ from scipy.special import logsumexp
 from clusterwise.core.indices.information import information_criteria
 from clusterwise.core.methods.base import Fit, Method
 from clusterwise.core.methods.families import PanelMethod, PersonCovariates
-from clusterwise.core.methods.nearest import nearest_fit
-from clusterwise.core.rules import PanelRule, Prediction
+from clusterwise.core.rules import NearestRule, PanelRule, Prediction
 
 
 def spread_over(values, k):
@@ -26,7 +25,8 @@ class Bands(Method):
 
     def fit(self, space, ks, seed, progress):
         places = {k: spread_over(np.arange(len(space)), k).astype(int) for k in ks}
-        return {k: nearest_fit(space.items, space.items[places[k]], space.distance)[0] for k in ks}
+        rules = {k: NearestRule.of(space.items[places[k]]) for k in ks}
+        return {k: Fit(rule.predict_space(space).labels, rule) for k, rule in rules.items()}
 
 
 class LevelRule(PanelRule):

@@ -29,7 +29,7 @@ SQUARED, EUCLIDEAN, HALF_SQUARED, MANHATTAN, CHEBYSHEV, GOWER, MINKOWSKI, JACCAR
 @subroutine()
 def _raise(values: Array, power: float) -> None:
     for i in range(len(values)):
-        values[i] = values[i] * values[i] * values[i] if power == 3 else values[i] ** power
+        values[i] = values[i] ** power
 
 
 @lane_routine
@@ -79,6 +79,11 @@ def tile_distances(
                 gap = sums + gap * scales[j] if scales[j] > 0 else where(gap > 0, sums + 1, sums)
             elif formula == CHEBYSHEV:
                 gap = most(gap, sums)
+            elif formula == MINKOWSKI and 2 * p == int(2 * p):  # products are vectorised, and powers are not
+                term = zero + 1 if p == int(p) else root(gap)
+                for _ in range(int(p)):
+                    term = term * gap
+                gap = sums + term
             elif formula == MINKOWSKI:
                 store(spare, 0, gap)
                 _raise(spare, p)

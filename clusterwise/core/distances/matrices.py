@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from clusterwise.core.numerics.kernels import kernel
+from clusterwise.core.numerics.threads import spans
 from clusterwise.core.numerics.tiles import writable
 from clusterwise.errors import FitError, LimitError
 from clusterwise.types import Array
 
 MAX_PAIRED_ITEMS = 200_000
+MAX_MATRIX_ITEMS = 10_000
+"""For a method that can do without the whole matrix."""
 _ELEMENT_TYPES = ("float64", "float32")
 
 
@@ -30,6 +33,14 @@ def matrix_kernel(signature: str) -> Callable[[Any], Callable[..., Any]]:
         return call
 
     return declare
+
+
+def submatrix(matrix: Array, chosen: Array) -> Array:
+    """The distances among some items. They are copied a few rows at a time, which stay in the cache."""
+    part = np.empty((len(chosen), len(chosen)), matrix.dtype)
+    for rows in spans(len(chosen), 1 + 2**16 // len(matrix)):
+        matrix[chosen[rows]].take(chosen, axis=1, out=part[rows], mode="clip")  # the default mode buffers
+    return part
 
 
 def check_memory(method: str, n_items: int, needed: int, memory: int, instead: str) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clusterwise.core.distances.matrices import matrix_kernel
+from clusterwise.core.distances.matrices import matrix_kernel, submatrix
 from clusterwise.core.numerics.sampling import priority_sample
 from clusterwise.core.numerics.tiles import writable
 from clusterwise.core.space import Space
@@ -37,14 +37,10 @@ def pair_indices(space: Space, partitions: list[Array], seed: int) -> list[dict[
         matrix, items = space.matrix, chosen
     else:
         matrix, items = space.distance.matrix(space.items[chosen]), np.arange(len(chosen))
-    labels, largest = (
-        writable(np.column_stack(partitions)[chosen], np.int64),
-        matrix[items].take(items, axis=1).max(),
-    )
+    labels, largest = writable(np.column_stack(partitions)[chosen], np.int64), submatrix(matrix, items).max()
     totals = _tally(matrix, writable(items, np.int64), writable(weights), labels, _BINS / float(largest or 1))
-    sharing = (
-        space.weights[chosen] ** 2 * (1 - 1 / space.counts[chosen])
-    ).sum() / 2  # an item, so at distance 0
+    # Pairs who share an item are at distance 0.
+    sharing = (space.weights[chosen] ** 2 * (1 - 1 / space.counts[chosen])).sum() / 2
     totals[0, 0] += sharing
     totals[0, 2:] += sharing
     totals = totals[totals[:, 0] > 0]

@@ -1,11 +1,11 @@
 """Agglomerative clustering with the eight linkages of R's `hclust`."""
 
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from clusterwise.core.distances.between_rows import RowDistance
-from clusterwise.core.distances.matrices import check_memory, check_pairs, out_of_memory
+from clusterwise.core.distances.matrices import MAX_MATRIX_ITEMS, check_memory, check_pairs, out_of_memory
 from clusterwise.core.indices.silhouette import EXACT_ITEMS
 from clusterwise.core.methods.base import ROUND, Expectation, Fit, Fits, Method
 from clusterwise.core.methods.families import OnRows, OnSequences
@@ -50,13 +50,16 @@ class Linkage(Method):
         "Nested clusters. Ward's and complete linkage favour compact ones of like size; single linkage follows "
         "chains of neighbours; the others lie between, and readily split off outliers."
     )
+    max_matrix_items: ClassVar[int] = EXACT_ITEMS
+    """Up to this size, costly distances are kept beside the triangle that the tree uses up."""
 
     @property
     def title(self) -> str:  # type: ignore[override]
         return _KINDS[self.method].title
 
     def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
-        check_memory(self.method, n_items, 4 * n_items**2, memory, "pam")
+        bytes_each = 8 if n_items <= self.max_matrix_items else 4
+        check_memory(self.method, n_items, bytes_each * n_items**2, memory, "pam")
 
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
         try:
@@ -79,8 +82,8 @@ class Linkage(Method):
         if self._uses_centres(space):
             joins = centre_joins(space.items, weights, rule)
         else:
-            if space.distance.is_costly(space.items.shape[1]) and len(space) <= EXACT_ITEMS:
-                _ = space.matrix  # the silhouette and the resamples will want them again
+            if space.distance.is_costly(space.items.shape[1]) and len(space) <= self.max_matrix_items:
+                _ = space.matrix  # the silhouette, the medoids and the resamples will want them again
             joins = lance_williams.lance_williams_joins(space, weights, rule)
         merges = tree_of(joins, by_height=False)
         if self.method.startswith("ward"):
@@ -116,3 +119,4 @@ class RowLinkage(Linkage, OnRows):
 
 class TrajectoryLinkage(Linkage, OnSequences):
     __doc__ = Linkage.__doc__
+    max_matrix_items = MAX_MATRIX_ITEMS

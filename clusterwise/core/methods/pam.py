@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from clusterwise.core.distances.matrices import check_memory
+from clusterwise.core.distances.matrices import MAX_MATRIX_ITEMS, check_memory, submatrix
 from clusterwise.core.methods.base import Fit, Fits, Method
 from clusterwise.core.methods.families import OnRows, OnSequences
 from clusterwise.core.methods.kernels.swaps import improve
@@ -19,7 +19,6 @@ from clusterwise.core.space import Space
 from clusterwise.errors import FitError
 from clusterwise.types import Array, generator
 
-MATRIX_ITEMS = 10_000
 SAMPLES, SAMPLE_ITEMS = 5, 2000
 _SCOUTING_ITEMS = 400
 _JUDGES, _CANDIDATES = 20_000, 400
@@ -39,12 +38,12 @@ class Pam(Method):
         return [*super().details(), f"the greedy start and {self.starts} random ones"]
 
     def check_size(self, n_items: int, n_variables: int, memory: int) -> None:
-        cells = n_items**2 if n_items <= MATRIX_ITEMS else _JUDGES * _CANDIDATES
+        cells = n_items**2 if n_items <= MAX_MATRIX_ITEMS else _JUDGES * _CANDIDATES
         check_memory("pam", n_items, 8 * cells, memory, "kmeans, which needs no matrix, or fewer rows")
 
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
         weights = relative_weights(space.weights)
-        if len(space) <= MATRIX_ITEMS:
+        if len(space) <= MAX_MATRIX_ITEMS:
             found = self._search(space.matrix, weights, ks, seed)
             return fit_each(ks, lambda k: _fit_at(space, found[k]), progress)
         proposals = []
@@ -71,7 +70,7 @@ class Pam(Method):
         Random starts run on a sample, and then on all items with only the medoids near theirs as candidates.
         """
         scouted, shares = priority_sample(weights, _SCOUTING_ITEMS, generator(seed))
-        small = matrix if len(scouted) == len(matrix) else matrix.take(scouted, axis=0).take(scouted, axis=1)
+        small = matrix if len(scouted) == len(matrix) else submatrix(matrix, scouted)
 
         @cache
         def greedy() -> Array:
@@ -160,7 +159,7 @@ def _fit_at(space: Space, medoids: Array, sampled: bool = False) -> Fit:
     if not sampled:
         return Fit(labels, rule, indices, medoids=medoids)
     decision = (
-        f"With more than {MATRIX_ITEMS:,} distinct items, PAM ran on {SAMPLES} samples of {SAMPLE_ITEMS:,}, refined "
-        f"their medoids on {min(len(space), _JUDGES):,} items, and assigned everyone to the nearest medoid."
+        f"With more than {MAX_MATRIX_ITEMS:,} distinct items, PAM ran on {SAMPLES} samples of {SAMPLE_ITEMS:,}, "
+        f"refined their medoids on {min(len(space), _JUDGES):,} items, and assigned everyone to the nearest medoid."
     )
     return Fit(labels, rule, indices | {"sample_size": SAMPLE_ITEMS}, medoids=medoids, decisions=(decision,))

@@ -114,7 +114,7 @@ class Preparation(Options):
         """New rows in original units, and as the method sees them. Unusable rows go in `cells.faults`."""
         self.derive(cells)
         raw = read_variables(self.variables, cells)
-        blame(cells, np.isinf(raw).any(axis=1), "A value is infinite.")
+        blame(cells, np.logical_or.reduce(np.isinf(raw), axis=1), "A value is infinite.")
         for row in np.flatnonzero(np.isnan(raw).all(axis=1)).tolist():
             if self.medians and cells.has(self.variables[0].items[0].column.name, row):
                 continue  # filled, as the fitted rows were; but a row that lacks the column is a mistake

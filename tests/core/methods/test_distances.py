@@ -26,6 +26,7 @@ def suitable_rows(name, n=150, d=5):
         ("chebyshev", None, "chebyshev"), ("minkowski", 1, "minkowski"), ("minkowski", 3, "minkowski"),
         ("minkowski", 1.5, "minkowski"), ("cosine", None, "cosine"), ("pearson", None, "correlation"),
         ("matching", None, "hamming"), ("jaccard", None, "jaccard"),
+        ("minkowski", 0.5, "minkowski"), ("minkowski", 1.7, "minkowski"), ("minkowski", 4, "minkowski"),
     ],
 )  # fmt: skip
 @pytest.mark.parametrize("d", [5, 40])

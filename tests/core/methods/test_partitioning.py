@@ -103,7 +103,7 @@ def test_pam_finds_the_best_medoids_of_a_small_tied_problem(seed):
 def test_sampled_pam_says_so_holds_no_matrix_and_comes_close(monkeypatch):
     rows = blobs(2500, 5, groups=4)
     whole = fit(Pam(), space_of(rows)[0], 4)
-    monkeypatch.setattr(pam, "MATRIX_ITEMS", 1000)
+    monkeypatch.setattr(pam, "MAX_MATRIX_ITEMS", 1000)
     monkeypatch.setattr(pam, "SAMPLE_ITEMS", 200)
     space, _ = space_of(rows)
     sampled = fit(Pam(), space, 4)
@@ -111,6 +111,14 @@ def test_sampled_pam_says_so_holds_no_matrix_and_comes_close(monkeypatch):
         sampled.indices["sample_size"] == 200 and "samples" in sampled.decisions[0] and not space.has_matrix
     )
     assert sampled.indices["mean_medoid_distance"] <= whole.indices["mean_medoid_distance"] * 1.002
+
+
+@pytest.mark.parametrize("name", ["euclidean", "manhattan", "gower", "pearson"])
+def test_pams_medoids_place_tied_items_from_the_matrix_as_its_rule_does(name):
+    space, _ = space_of(ratings(300), name)
+    found = fit(Pam(), space, 5)
+    assert np.array_equal(space.items[found.medoids], found.rule.points)
+    assert np.array_equal(space.matrix[found.medoids].argmin(axis=0), found.rule.predict_space(space).labels)
 
 
 def test_pam_fails_where_too_few_items_differ_under_the_distance():
