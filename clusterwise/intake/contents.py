@@ -10,6 +10,7 @@ from clusterwise.intake import dates
 from clusterwise.intake.amounts import numbered, order_by_amount
 from clusterwise.intake.degrees import sounds_graded
 from clusterwise.intake.options import DateOrder
+from clusterwise.intake.samples import spread
 from clusterwise.table import cells as spelling
 from clusterwise.table.reading import Reading, plain_numbers
 
@@ -66,8 +67,8 @@ class Contents:
 
 def tally(cells: pl.Series) -> Contents:
     """Survey answers repeat, and then all further work is done once for each distinct answer."""
-    spread = cells.gather_every(len(cells) // _SAMPLE + 1)
-    if len(cells) > _SAMPLE and 4 * spread.n_unique() < len(spread):
+    some = spread(cells, _SAMPLE)
+    if len(cells) > _SAMPLE and 4 * some.n_unique() < len(some):
         counts = cells.alias("cell").value_counts().sort("cell")
         return Contents(counts["cell"], counts["count"])
     return Contents(cells, pl.ones(len(cells), pl.UInt32, eager=True))

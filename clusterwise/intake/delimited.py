@@ -24,7 +24,9 @@ csv.field_size_limit(2**27)
 
 
 def read_delimited(text: str, options: ReadOptions, limits: ReadLimits) -> RawTable:
-    text = text.lstrip("\ufeff").rstrip("\x1a").replace("\x00", "")
+    text = text.lstrip("\ufeff").rstrip("\x1a")
+    if "\x00" in text:  # many times quicker than a `replace` that finds nothing
+        text = text.replace("\x00", "")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     separator = "\t" if options.separator == "tab" else options.separator
@@ -52,11 +54,10 @@ def read_delimited(text: str, options: ReadOptions, limits: ReadLimits) -> RawTa
         raise InputError("The file cannot be read as CSV. Check its quotes, or give `separator`.")
     limits.check_shape(body.height - HEAD_ROWS + 1, width)
 
-    source = finish(body.select(body.columns[:width]), header)
+    source = finish(pl.DataFrame(body.get_columns()[:width]), header)
     source.declared.dots_may_group = separator != ","
-    short = [
-        end for row, end in zip(head, ends, strict=True) if end > first_line and 1 < len(row) < header.n_named
-    ]
+    n_named = header.n_named
+    short = [end for row, end in zip(head, ends, strict=True) if end > first_line and 1 < len(row) < n_named]
     if short:
         source.notes.append(
             f"Line {short[0]} has fewer cells than the header; its last columns count as empty."

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from clusterwise.core.numerics.threads import thread_count
@@ -19,6 +18,7 @@ from clusterwise.intake.options import Declared
 from clusterwise.intake.purposes import find_purposes
 from clusterwise.intake.questionnaire import Questionnaire
 from clusterwise.intake.roles import Roles
+from clusterwise.intake.samples import points_given
 from clusterwise.intake.summary import Clues, Summary, ordinary_codes, summarise
 from clusterwise.intake.suspects import MIN_ANSWERS, codes_apart, given_all_together
 from clusterwise.table.questions import TICKS, Question
@@ -27,7 +27,6 @@ from clusterwise.table.table import Column, Reading, Role
 _QUALTRICS_UNANSWERED = "-99"
 _MAX_LEVELS = 1000
 _PARALLEL_ROWS = 20_000
-_BLOCK_ROWS = 3000
 
 
 @dataclass
@@ -134,9 +133,7 @@ class _Describer:
         ends = [end for end in (min(answers.points), max(answers.points)) if end <= 0 or end >= 6]
         if not ends:
             return {}
-        some = self.cells.select(question.columns).gather_every(self.cells.height // _BLOCK_ROWS + 1)
-        items = some.cast(pl.Float64, strict=False).to_numpy()
-        items = np.where(np.isin(items, list(answers.points)), items, np.nan)
+        items = points_given(self.cells, question.columns, answers.points)
         found = {end: given_all_together(items, end) for end in ends}
         return {name: [end for end in ends if found[end][at]] for at, name in enumerate(question.columns)}
 

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from clusterwise.intake.answers import Answers, share_a_scale
+from clusterwise.intake.samples import points_given
 from clusterwise.intake.scales import ANSWERS_TO_SEE_EVERY_POINT, MAX_POINTS
 from clusterwise.intake.stems import is_mere_numbering
 from clusterwise.intake.ticks import Box, are_boxes, count_ticks
@@ -260,8 +261,6 @@ class Grouping:
             or max(pooled.points) > len(names)
         ):
             return False
-        some = self.cells.select(names).gather_every(self.cells.height // _SAMPLE + 1)
-        ranks = some.cast(pl.Float64, strict=False).to_numpy()
-        ranks = np.sort(np.where(np.isin(ranks, list(pooled.points)), ranks, np.nan), axis=1)
+        ranks = np.sort(points_given(self.cells, names, pooled.points, _SAMPLE), axis=1)
         ranks = ranks[~np.isnan(ranks[:, 1])]
         return len(ranks) >= _MIN_ROWS and (np.diff(ranks, axis=1) == 0).any(axis=1).mean() < 0.1

@@ -28,15 +28,16 @@ class Index:
 def build_index(snapshot: Snapshot, first_post: Post | None = None) -> Index:
     """Before the first post, and after a correction or an erasure. An empty dataset's `first_post` shows its key."""
     table, declared = snapshot.table(), Declared.model_validate_json(snapshot.declared)
+    given = set(table.given.columns)
     checked = [c for c in table.columns if c.type in ("number", "ordinal", "datetime") or c.codes]
-    awaited = [name for name in (declared.table.id, declared.table.time) if name and name not in table.given]
+    awaited = [name for name in (declared.table.id, declared.table.time) if name and name not in given]
     ledger = Ledger(
         version=snapshot.version,
         n_erased=len(snapshot.erased),
         names=[*table.given.columns, *awaited],
         id=None,
         time=None,
-        readings={c.name: c.reading() for c in checked if c.role != "id" and c.name in table.given},
+        readings={c.name: c.reading() for c in checked if c.role != "id" and c.name in given},
         columns={c.name: _for_scoring(c, table.cells[c.name], declared) for c in table.columns},
         shared=declared.table,
         chosen=[

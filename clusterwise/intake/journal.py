@@ -132,7 +132,7 @@ def applied(uploaded: pl.DataFrame, journal: pl.DataFrame, places: pl.Series) ->
             continue
         parts = [journal[part] for part in by_name[name]]
         new = column_from(name, parts)
-        old, new = _one_type(uploaded[name] if name in uploaded else new.clear(uploaded.height), new)
+        old, new = _one_type(uploaded.get_column(name, default=new.clear(uploaded.height)), new)
         if n_updates:
             was_sent = pl.select(
                 pl.any_horizontal(p.head(n_updates).is_not_null() for p in parts)

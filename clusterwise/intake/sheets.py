@@ -77,7 +77,7 @@ def _empty_rows(body: pl.DataFrame) -> pl.Series:
 def _without_repeated_headers(body: pl.DataFrame, header: list[str], notes: list[str]) -> pl.DataFrame:
     """Files that were joined end to end repeat their header."""
     words = [place for place, name in enumerate(header[: body.width]) if re.search(r"[^\W\d]", name)]
-    if len(words) < 2 or body.height < 2 or any(body.dtypes[place] != pl.String for place in words):
+    if len(words) < 2 or body.height < 2 or any(body.to_series(place).dtype != pl.String for place in words):
         return body
     repeats = pl.repeat(True, body.height, eager=True)
     for place in words:
@@ -97,7 +97,9 @@ def _without_repeated_questions(body: pl.DataFrame, header: Header, notes: list[
     asked = {
         place: facts.label for place, facts in enumerate(header.facts) if (facts.label or "").endswith("?")
     }
-    places = [place for place in asked if place < body.width and body.dtypes[place] == pl.String][:10]
+    places = [place for place in asked if place < body.width and body.to_series(place).dtype == pl.String][
+        :10
+    ]
     if len(places) < 3:
         return body
     repeats = (
@@ -126,7 +128,7 @@ def _last_row_remark(body: pl.DataFrame) -> str | None:
     if body.height < 3 or body.width < 2:
         return None
     filled = [(place, text) for place, cell in enumerate(body.row(-1)) if (text := spelled(cell))]
-    if not filled or body.dtypes[filled[0][0]] != pl.String:
+    if not filled or body.to_series(filled[0][0]).dtype != pl.String:
         return None
     place, text = filled[0]
     above = body.to_series(place).head(max(2, body.height - _FOOT_ROWS)).str.strip_chars()

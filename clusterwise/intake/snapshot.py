@@ -52,10 +52,9 @@ class Snapshot:
             places = places_of(entries["position"].to_numpy(), self.erased)
             cells = journal.applied(cells, entries, pl.Series(places))
         # Columns may be declared before any row has them.
-        awaited = [name for name in Declared.model_validate_json(self.declared).columns if name not in cells]
-        return pl.DataFrame(
-            [*cells, *(pl.Series(name, [None] * cells.height, pl.String) for name in awaited)]
-        )
+        declared, held = Declared.model_validate_json(self.declared).columns, set(cells.columns)
+        awaited = [pl.Series(name, [None] * cells.height, pl.String) for name in declared if name not in held]
+        return pl.DataFrame([*cells, *awaited]) if awaited else cells
 
     def compacted(self) -> dict[int, bytes]:
         """The segments that change when the latest entries move into them, by number."""

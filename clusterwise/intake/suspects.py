@@ -113,7 +113,8 @@ def given_all_together(items: Array, code: float) -> Array:
     together, apart = coded.T @ coded, coded.T @ answered
     varies = np.array([len(np.unique(own[own == own])) > 2 for own in items.T])
     agree = (together >= 5) & (apart + apart.T <= 0.02 * together) & varies
-    # Copies of one item agree on every value.
-    is_copy = np.array([((items == own[:, None]) | np.isnan(items)).all(axis=0) for own in items.T])
+    for item, others in enumerate(agree):  # copies of one item agree on every value
+        alike = items[:, others]
+        agree[item, np.flatnonzero(others)] = ~((alike == items[:, [item]]) | np.isnan(alike)).all(axis=0)
     has_others = bool((coded.sum(axis=0) == 0).any())
-    return varies & ((agree & ~is_copy).sum(axis=1) >= 2 - has_others)
+    return varies & (agree.sum(axis=1) >= 2 - has_others)

@@ -11,9 +11,9 @@ import polars as pl
 
 from clusterwise.intake.contents import Contents
 from clusterwise.intake.levels import Levels
+from clusterwise.intake.samples import spread
 from clusterwise.table.cells import BLANKS, key, natural_order, parse_number, tidy
 from clusterwise.table.questions import TICKS, Question, as_one_line, split_choices
-from clusterwise.table.reading import by_distinct
 from clusterwise.types import Array
 
 MAX_CHOICES = 60
@@ -22,7 +22,6 @@ _UNTICKED = re.compile(
     r"0|-1|-99|false|off|(un|not |non )(selected|checked|ticked|mentioned|quoted)|no to .*"
 )
 _OWN_WORDS = re.compile(r"text$|specify", re.IGNORECASE)
-_SAMPLE = 3000
 _MIN_LISTS = 0.05
 _MIN_KNOWN = 0.8
 
@@ -81,10 +80,11 @@ def are_boxes(boxes: dict[str, Box], cells: pl.DataFrame) -> bool:
 
 def count_ticks(marks: Mapping[str, str], cells: pl.DataFrame) -> Array:
     """For each of some rows, how many of the columns hold their mark."""
-    some = cells.select(list(marks)).gather_every(cells.height // _SAMPLE + 1)
-    n_ticks = np.zeros(some.height, np.int64)
+    n_ticks = np.zeros(1, np.int64)
     for name, mark in marks.items():
-        n_ticks += by_distinct(some[name], key, pl.String).eq_missing(key(mark)).to_numpy()
+        some = spread(cells[name])
+        ticks = [cell for cell in some.unique() if key(cell) == key(mark)]
+        n_ticks = n_ticks + some.is_in(ticks).fill_null(False).to_numpy()
     return n_ticks
 
 
@@ -92,7 +92,7 @@ def listed_choices(name: str, cells: pl.Series, is_declared: bool = False) -> Qu
     """The question whose choices the cells list, such as `Bus, Train`. Its order is a ranking if all list all."""
     if cells.dtype != pl.String:
         return None
-    some = cells.gather_every(len(cells) // _SAMPLE + 1).drop_nulls()
+    some = spread(cells).drop_nulls()
     counts = Counter[str]()
     for cell, count in Counter(some.to_list()).items():
         if key(text := as_one_line(cell)) not in BLANKS and len(text) < 5000:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from clusterwise.errors import ConflictError, NotFoundError
 from clusterwise.intake.snapshot import Snapshot
@@ -19,6 +19,27 @@ from clusterwise.store.schema import (
 )
 
 _SHOWN = [datasets.c[name] for name in ("id", "name", "version", "n_rows", "created_at", "updated_at")]
+
+# Built once, as every job reads them, and building a statement takes longer than running it.
+_DATASET, _VERSION = bindparam("dataset"), bindparam("version")
+_BY_ID = select(*_SHOWN).filter_by(id=_DATASET)
+_DECLARED = (
+    select(dataset_versions)
+    .filter_by(dataset_id=_DATASET)
+    .where(dataset_versions.c.version <= _VERSION)
+    .order_by(dataset_versions.c.version.desc())
+    .limit(1)
+)
+_CELLS = select(dataset_cells).filter_by(dataset_id=_DATASET)
+_ENTRIES = (
+    select(dataset_rows.c.version, dataset_rows.c.position, dataset_rows.c.cells)
+    .filter_by(dataset_id=_DATASET)
+    .where(dataset_rows.c.version <= _VERSION)
+    .order_by("version", "position")
+)
+_SEGMENTS = (
+    select(dataset_segments.c.parquet).filter_by(dataset_id=_DATASET).order_by(dataset_segments.c.number)
+)
 
 
 def create(
@@ -46,7 +67,7 @@ def _found(row: Row[Any] | None, dataset_id: str) -> Row[Any]:
 
 
 def get(connection: Connection, dataset_id: str) -> Row[Any]:
-    return _found(connection.execute(select(*_SHOWN).filter_by(id=dataset_id)).first(), dataset_id)
+    return _found(connection.execute(_BY_ID, {"dataset": dataset_id}).first(), dataset_id)
 
 
 def lock(connection: Connection, dataset_id: str, against_jobs: bool = False) -> Row[Any]:
@@ -89,11 +110,9 @@ def declare(
 
 def declarations(connection: Connection, dataset_id: str, version: int) -> tuple[str, str | None]:
     """What is declared at a version, and its preview if that is kept."""
-    query = (
-        select(dataset_versions).filter_by(dataset_id=dataset_id).where(dataset_versions.c.version <= version)
+    row = _found(
+        connection.execute(_DECLARED, {"dataset": dataset_id, "version": version}).first(), dataset_id
     )
-    row = connection.execute(query.order_by(dataset_versions.c.version.desc()).limit(1)).first()
-    row = _found(row, dataset_id)
     return row.declared, row.preview if row.version == version else None
 
 
@@ -102,12 +121,10 @@ def snapshot(connection: Connection, dataset_id: str, version: int | None = None
     if version is not None and not 1 <= version <= latest:
         raise NotFoundError(f"Dataset {dataset_id!r} has versions 1 to {latest}, not {version}.", "version")
     version = version or latest
-    cells = _found(
-        connection.execute(select(dataset_cells).filter_by(dataset_id=dataset_id)).first(), dataset_id
-    )
-    log = select(dataset_rows.c.version, dataset_rows.c.position, dataset_rows.c.cells)
-    log = log.filter_by(dataset_id=dataset_id).where(dataset_rows.c.version <= version)
-    posted = [tuple(entry) for entry in connection.execute(log.order_by("version", "position"))]
+    cells = _found(connection.execute(_CELLS, {"dataset": dataset_id}).first(), dataset_id)
+    posted = [
+        tuple(entry) for entry in connection.execute(_ENTRIES, {"dataset": dataset_id, "version": version})
+    ]
     declared, kept = declarations(connection, dataset_id, version)
     return Snapshot(
         version, cells.parquet, declared, kept, posted, cells.erased, segments(connection, dataset_id)
@@ -115,8 +132,7 @@ def snapshot(connection: Connection, dataset_id: str, version: int | None = None
 
 
 def segments(connection: Connection, dataset_id: str) -> list[bytes]:
-    query = select(dataset_segments.c.parquet).filter_by(dataset_id=dataset_id)
-    return list(connection.scalars(query.order_by(dataset_segments.c.number)))
+    return list(connection.scalars(_SEGMENTS, {"dataset": dataset_id}))
 
 
 def erased(connection: Connection, dataset_id: str) -> list[int]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from clusterwise.analyses import parse_spec
 from clusterwise.analyses.base import Inputs
@@ -11,6 +11,7 @@ from clusterwise.intake.snapshot import Snapshot
 from clusterwise.store import datasets, jobs, models, results, schema
 
 _MAX_LIGHT_BYTES = 4 * 2**20
+_DECODED_BYTES = select(schema.datasets.c.decoded_bytes).filter_by(id=bindparam("dataset"))
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def is_light(connection: Connection, dataset_id: str | None, data: Snapshot | No
     """Whether the gateway can afford to decode it. 60 KB of Parquet may hold millions of rows."""
     if data is None:
         return True
-    size = connection.scalar(select(schema.datasets.c.decoded_bytes).filter_by(id=dataset_id))
+    size = connection.scalar(_DECODED_BYTES, {"dataset": dataset_id})
     return size is not None and size <= _MAX_LIGHT_BYTES and not (data.posted or data.segments)
 
 

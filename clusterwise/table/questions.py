@@ -47,8 +47,9 @@ class Question(Record):
 
     def derived(self, cells: pl.DataFrame) -> list[pl.Series]:
         """The question's columns, if `cells` holds its sources and they are not all there is to read."""
-        given = [name for name in self.sources if name in cells]
-        if not given or not self.derives_cells:
+        if not self.derives_cells or all(
+            cells.get_column(name, default=None) is None for name in self.sources
+        ):
             return []
         if self.choices is not None:
             lists = cells[self.name]
