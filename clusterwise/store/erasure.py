@@ -164,7 +164,7 @@ def _rewrite(job: StoredJob, table: Table, places: Array, plan: Plan, n_erased: 
     result = after.result.model_dump_json()
     changes = PackedAnalysis(
         job.packed.result if result == before.result.model_dump_json() else result,
-        {name: results.to_parquet(frame) for name, frame in tables.items()},
+        results.packed_tables(tables),
         {part: model for part, model in models.items() if model != before.models[part].model_dump_json()},
     )
     held_rows = any(frame.height < before.tables[name].height for name, frame in tables.items())

@@ -10,7 +10,6 @@ from pydantic_core import from_json
 from sqlalchemy import Connection, Row, bindparam, select
 
 from clusterwise.analyses import JobResult
-from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.errors import ConflictError, LimitError
 from clusterwise.result import Analysis
 from clusterwise.store import jobs as job_store
@@ -21,14 +20,20 @@ from clusterwise.store.schema import jobs, models, renderings, result_tables, re
 _DOCUMENT = select(results.c.document).where(results.c.job_id == bindparam("job_id"))
 
 
-def to_parquet(frame: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    frame.write_parquet(buffer, compression="lz4", statistics=False, row_group_size=2**16)
-    if buffer.tell() > MAX_VALUE_BYTES:
+def packed_tables(tables: Mapping[str, pl.DataFrame]) -> dict[str, bytes]:
+    """Each as Parquet. One query writes them all, as most are so small that starting it is half the work."""
+    files = {name: io.BytesIO() for name in tables}
+    pl.collect_all(
+        table.lazy().sink_parquet(
+            files[name], compression="lz4", statistics=False, row_group_size=2**16, lazy=True
+        )
+        for name, table in tables.items()
+    )
+    if any(file.tell() > MAX_VALUE_BYTES for file in files.values()):
         raise LimitError(
             f"A table of the result is past the {MAX_VALUE_BYTES:,} bytes that can be stored. Use fewer rows."
         )
-    return buffer.getvalue()
+    return {name: file.getvalue() for name, file in files.items()}
 
 
 class _Tables(Mapping[str, pl.DataFrame]):
@@ -73,7 +78,7 @@ class PackedAnalysis:
                 setattr(result, stage, solution.model_copy(update={"model_id": model_id(job_id, stage)}))
         return cls(
             result.model_dump_json(),
-            dict(zip(analysis.tables, parallel_map(to_parquet, analysis.tables.values()), strict=True)),
+            packed_tables(analysis.tables),
             {stage: model.model_dump_json() for stage, model in analysis.models.items()},
         )
 
