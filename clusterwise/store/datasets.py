@@ -21,24 +21,25 @@ from clusterwise.store.schema import (
 _SHOWN = [datasets.c[name] for name in ("id", "name", "version", "n_rows", "created_at", "updated_at")]
 
 # Built once, as every job reads them, and building a statement takes longer than running it.
-_DATASET, _VERSION = bindparam("dataset"), bindparam("version")
-_BY_ID = select(*_SHOWN).filter_by(id=_DATASET)
+_BY_ID = select(*_SHOWN).filter_by(id=bindparam("dataset"))
 _DECLARED = (
     select(dataset_versions)
-    .filter_by(dataset_id=_DATASET)
-    .where(dataset_versions.c.version <= _VERSION)
+    .filter_by(dataset_id=bindparam("dataset"))
+    .where(dataset_versions.c.version <= bindparam("version"))
     .order_by(dataset_versions.c.version.desc())
     .limit(1)
 )
-_CELLS = select(dataset_cells).filter_by(dataset_id=_DATASET)
+_CELLS = select(dataset_cells).filter_by(dataset_id=bindparam("dataset"))
 _ENTRIES = (
     select(dataset_rows.c.version, dataset_rows.c.position, dataset_rows.c.cells)
-    .filter_by(dataset_id=_DATASET)
-    .where(dataset_rows.c.version <= _VERSION)
+    .filter_by(dataset_id=bindparam("dataset"))
+    .where(dataset_rows.c.version <= bindparam("version"))
     .order_by("version", "position")
 )
 _SEGMENTS = (
-    select(dataset_segments.c.parquet).filter_by(dataset_id=_DATASET).order_by(dataset_segments.c.number)
+    select(dataset_segments.c.parquet)
+    .filter_by(dataset_id=bindparam("dataset"))
+    .order_by(dataset_segments.c.number)
 )
 
 
