@@ -1,57 +1,24 @@
-"""Data in: uploads, posted rows and scoring one respondent"""
+"""Data in and out: uploads, posted rows, scoring, exports and erasure"""
 
-import io
 import itertools
 import sqlite3
 import statistics
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from benchmarks.harness import Measurement, Settings, peak_memory, serving, timed
+from benchmarks import uploads
+from benchmarks.harness import Measurement, Settings, serving, timed
 from clusterwise.intake.examples import EXAMPLES
 from tests.servers import Server, until
 
-_WORDS = pl.Series(["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"])
 
-
-def _measures(rng: np.random.Generator, n_rows: int) -> pl.DataFrame:
-    return pl.DataFrame({f"x{number}": rng.normal(50, 10, n_rows).round(6) for number in range(12)})
-
-
-def _survey(rng: np.random.Generator, n_rows: int) -> pl.DataFrame:
-    words = {f"a_{number}": _WORDS.gather(rng.integers(0, 5, n_rows)) for number in range(6)}
-    points = {f"b_{number}": rng.integers(1, 8, n_rows) for number in range(12)}
-    return pl.DataFrame(
-        {**words, **points, "age": rng.integers(18, 90, n_rows), "spend": rng.gamma(2, 30, n_rows).round(2)}
-    )
-
-
-def _csv(make: Callable[..., pl.DataFrame], rng: np.random.Generator, megabytes: int) -> bytes:
-    def of(n_rows: int) -> bytes:
-        ids = pl.select(id="R" + pl.int_range(10**6, 10**6 + n_rows).cast(pl.String))
-        return ids.hstack(make(rng, n_rows)).write_csv().encode()
-
-    return of(megabytes * 10**6 * 1000 // len(of(1000)))
-
-
-def _upload(api: Any, content: bytes) -> dict[str, Any]:
-    """In pieces, as curl sends a file. Given it whole, httpx spends longer copying than the server reading."""
-    return api.upload(content[at : at + 2**20] for at in range(0, len(content), 2**20))
-
-
-def _bare(content: bytes) -> pl.DataFrame:
-    frame = pl.read_csv(io.BytesIO(content))
-    with tempfile.TemporaryDirectory() as folder:
-        frame.write_parquet(Path(folder) / "data.parquet")
-    return frame
+def _succeeds(call: Callable[[], Any]) -> None:
+    call().raise_for_status()
 
 
 def _medians(calls: list[Callable[[], Any]], repeats: int) -> list[float]:
@@ -60,7 +27,7 @@ def _medians(calls: list[Callable[[], Any]], repeats: int) -> list[float]:
     for _ in range(repeats):
         for own, call in zip(times, calls, strict=True):
             began = time.perf_counter()
-            call().raise_for_status()
+            _succeeds(call)
             own.append(time.perf_counter() - began)
     return [statistics.median(own) for own in times]
 
@@ -68,31 +35,47 @@ def _medians(calls: list[Callable[[], Any]], repeats: int) -> list[float]:
 def run(settings: Settings) -> Iterator[Measurement]:
     megabytes, repeats = (5, 50) if settings.smoke else (100, 500)
     with serving(log_level="WARNING") as (server, api):
-        small = api.upload(_csv(_survey, settings.rng(0), 1))
-        for name, make in (("measurements", _measures), ("survey answers", _survey)):
-            content = _csv(make, settings.rng(1), megabytes)
-            with peak_memory(server.process.pid) as peak:
-                seconds, large = timed(partial(_upload, api, content))
-            bare_seconds, frame = timed(partial(_bare, content))
-            means = {c["name"]: c["mean"] for c in large["columns"] if c["type"] == "number"}
-            same = large["n_rows"] == frame.height and np.allclose(
-                list(means.values()), frame.select(*means).mean().row(0)
-            )
-            yield Measurement(
-                "Upload, type and store a CSV file",
-                f"{megabytes} MB of {name}, {frame.height:,} × {frame.width}",
-                seconds,
-                "HTTP",
-                "a bare Polars read and Parquet write",
-                bare_seconds,
-                1 / 3,
-                "same rows and means" if same else "the rows or means differ",
-                same,
-                peak(),
-            )
+        yield from uploads.run(settings, server)
+        small, large = (
+            uploads.upload(api, uploads.csv_of_size(uploads.survey, settings.rng(0), size))
+            for size in (1, megabytes)
+        )
         yield _posting(api, small, large, repeats // 5)
         yield _assigning(api, repeats)
+        yield from _after_a_job(api, uploads.survey(settings.rng(5), 1000 * megabytes))
     yield from _reading_posted(settings)
+
+
+def _after_a_job(api: Any, frame: pl.DataFrame) -> Iterator[Measurement]:
+    dataset, items = api.upload(frame), [f"b_{number}" for number in range(12)]
+    states = {"method": "kmeans", "k": 3}
+    spec = {"kind": "states", "data": {"variables": items}, "states": states, "evidence": "none"}
+    job = api.run({**spec, "dataset_id": dataset["id"]})
+    path, size = f"/v1/datasets/{dataset['id']}", f"{frame.height:,} × {frame.width}"
+    batch, ids = frame.head(10_000).select(items), iter(frame["id"])
+    assign = f"/v1/models/{api.result(job)['states']['model_id']}/assign"
+    export = f"/v1/jobs/{job['id']}/tables/observations?include=all&format="
+    correction = {"columns": {"age": {"role": "answer"}}}
+    calls: list[tuple[str, str, Callable[[], Any]]] = [
+        (
+            "Assign a batch",
+            f"{batch.height:,} × {batch.width}",
+            partial(api.post, assign, content=batch.write_json()),
+        ),
+        *(
+            (f"Export the rows with their clusters: {format}", size, partial(api.get, export + format))
+            for format in ("csv", "sav", "xlsx")
+        ),
+        ("Correct a column", size, partial(api.patch, path, json=correction)),
+        (
+            "Erase a respondent",
+            f"{size}, with one job",
+            lambda: api.delete(f"{path}/respondents/{next(ids)}"),
+        ),
+    ]
+    for work, given, call in calls:
+        seconds, _ = timed(partial(_succeeds, call))
+        yield Measurement(work, given, seconds, "HTTP")
 
 
 def _posting(api: Any, small: dict[str, Any], large: dict[str, Any], repeats: int) -> Measurement:
@@ -119,8 +102,7 @@ def _posting(api: Any, small: dict[str, Any], large: dict[str, Any], repeats: in
 
 def _reading_posted(settings: Settings) -> Iterator[Measurement]:
     n_rows = 10_000 if settings.smoke else 100_000
-    ids = pl.select(id="R" + pl.int_range(10**6, 10**6 + n_rows).cast(pl.String))
-    frame = ids.hstack(_survey(settings.rng(2), n_rows))
+    frame = uploads.survey(settings.rng(2), n_rows)
     with serving(log_level="WARNING") as (one, posted), serving(log_level="WARNING") as (other, uploaded):
         empty = _stored_bytes(one)
         paths = [
