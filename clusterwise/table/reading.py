@@ -221,6 +221,18 @@ def _usual_instants(cells: pl.Series, formats: list[str]) -> pl.Series | None:
     return moments.set(~moments.dt.year().is_between(1000, 9999), None).dt.epoch("us") / 1e6
 
 
+def once_for_each_cell(read: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """`by_distinct` for posted cells. They go by their `repr`, as a list has no hash and true would equal 1."""
+    known: dict[str, Any] = {}
+
+    def recall(cell: Any) -> Any:
+        if (typed := repr(cell)) not in known:
+            known[typed] = read(cell)
+        return known[typed]
+
+    return recall
+
+
 def by_distinct(
     cells: pl.Series, read: Callable[[Any], Any], dtype: type[pl.DataType], empty: Any = None
 ) -> pl.Series:

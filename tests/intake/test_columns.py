@@ -10,7 +10,7 @@ import pytest
 
 from clusterwise.errors import InputError
 from clusterwise.intake import ReadOptions, read_table
-from clusterwise.table.table import Reading
+from clusterwise.table.reading import Reading, once_for_each_cell
 
 
 def upload(separator=",", options=None, **columns):
@@ -294,3 +294,8 @@ def test_straight_liners_are_named():
     items["q0"][-2:] = [2, 1]
     lined = upload(id=list("abcdefg"), **items).preview.straight_lining
     assert (lined.n_rows, lined.ids) == (1, ["a"])
+
+
+def test_posted_cells_that_python_holds_equal_are_read_apart():
+    text = once_for_each_cell(Reading(name="x", type="category").text)
+    assert [text(cell) for cell in (1, True, 1.0, [1], 1)] == ["1", "true", "1", "[1]", "1"]

@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from clusterwise.errors import InputError
 from clusterwise.table.cells import YES, fold, is_non_answer, numeral
 from clusterwise.table.questions import Question
+from clusterwise.table.reading import once_for_each_cell
 from clusterwise.table.restating import restated, restated_column, unexplained_codes
 from clusterwise.table.table import Column, Reading, Table
 from clusterwise.types import Array, Options
@@ -113,13 +114,15 @@ class RecordCells:
 
     def _cells(self, reading: Reading) -> list[Any]:
         cells, own = [record.get(reading.name) for record in self.records], self.columns.get(reading.name)
-        return cells if own is None else [restated(cell, own, reading) for cell in cells]
+        return (
+            list(map(once_for_each_cell(lambda cell: restated(cell, own, reading)), cells)) if own else cells
+        )
 
     def numbers(self, reading: Reading) -> Array:
-        numbers = np.full(len(self.records), np.nan)
+        numbers, number = np.full(len(self.records), np.nan), once_for_each_cell(reading.number)
         for row, cell in enumerate(self._cells(reading)):
             try:
-                numbers[row] = reading.number(cell)
+                numbers[row] = number(cell)
             except InputError as error:
                 self.faults.setdefault(row, error.message)
         if own := self.columns.get(reading.name):
@@ -133,7 +136,7 @@ class RecordCells:
 
     def positions(self, reading: Reading, categories: Sequence[str], required: bool = True) -> Array:
         place_of = {category: place for place, category in enumerate(categories)}
-        texts = [reading.text(cell) for cell in self._cells(reading)]
+        texts = list(map(once_for_each_cell(reading.text), self._cells(reading)))
         for row, text in enumerate(texts):
             if required and text is not None and text not in place_of:
                 self.faults.setdefault(row, _unknown(reading.name, text, categories))
