@@ -7,11 +7,19 @@ import polars as pl
 
 from clusterwise.core.fitting.clustering import NOISE_LABEL
 from clusterwise.core.fitting.results import Candidate, FitIndices, Solution, StatesSolution
+from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.prepare.reliability import ScaleReliability
+from clusterwise.core.rules import NOISE
 from clusterwise.core.stages.models import Model
 from clusterwise.core.stages.trajectories.results import TrajectorySolution
 from clusterwise.errors import InputError
-from clusterwise.types import Record, Stage
+from clusterwise.types import Array, Record, Stage
+
+MEMBERS: dict[Stage, tuple[str, str]] = {
+    "states": ("observations", "state"),
+    "trajectories": ("subjects", "trajectory"),
+}
+"""The table and the column that say who is in which cluster."""
 
 # Where states and trajectories share their labels, these columns hold the trajectories and all others the states.
 _TRAJECTORY_COLUMN = "trajectory"
@@ -140,3 +148,15 @@ def candidate_table(stages: Mapping[Stage, list[Candidate]]) -> pl.DataFrame:
     table = pl.DataFrame({name: [row[name] for row in rows] for name in names})
     # `id` names a respondent in every other table.
     return table.rename({"id": "candidate"}).cast({pl.Null: pl.String})
+
+
+def cluster_numbers(names: pl.Series, k: int) -> Array:
+    """An Enum of labels as numbers from 0, with NOISE for noise and for those left out."""
+    numbers = names.to_physical().cast(pl.Int64).fill_null(k)
+    return numbers.set(numbers >= k, NOISE).to_numpy()
+
+
+def sequence_codes(sequences: pl.DataFrame, positions: list[int] | None = None) -> Array:
+    """(people, positions) the states in rows of the `sequences` table, with ENDED after a sequence's end."""
+    names = [r"^state_\d+$"] if positions is None else [f"state_{position + 1}" for position in positions]
+    return sequences.select(pl.col(names).to_physical().cast(pl.Int32).fill_null(ENDED)).to_numpy(order="c")

@@ -155,10 +155,5 @@ class Spec(Options):
 
 
 def variables_used(names: list[str]) -> str | None:
-    entries = by_question(names)
-    more = [f"{len(entries) - _MAX_NAMED:,} more"] if len(entries) > _MAX_NAMED else []
-    return (
-        f"Based on {counted(len(names), 'variable')}: {listed(entries[:_MAX_NAMED] + more)}."
-        if names
-        else None
-    )
+    named = listed(by_question(names), _MAX_NAMED)
+    return f"Based on {counted(len(names), 'variable')}: {named}." if names else None

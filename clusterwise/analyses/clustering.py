@@ -17,9 +17,9 @@ from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.waves import with_state_columns
 from clusterwise.errors import InputError, NotFoundError
+from clusterwise.report.client_sections import client_findings, client_sections
 from clusterwise.report.methods_text import stage_sentences
 from clusterwise.report.outline import Finding, Section
-from clusterwise.report.segments import client_findings, client_sections
 from clusterwise.report.stage_sections import stage_findings, stage_sections
 from clusterwise.report.subject import Subject, with_names
 from clusterwise.result import Analysis, Result

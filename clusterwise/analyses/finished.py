@@ -11,16 +11,11 @@ from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.preparation import Preparation
 from clusterwise.core.prepare.prepared import Prepared, prepare
 from clusterwise.core.prepare.variables import TableCells
-from clusterwise.core.rules import NOISE, Rule
+from clusterwise.core.rules import Rule
 from clusterwise.core.stages.states.model import StatesModel
+from clusterwise.result import cluster_numbers, sequence_codes
 from clusterwise.table.table import Table
-from clusterwise.types import Array, Stage
-
-MEMBERS: dict[Stage, tuple[str, str]] = {
-    "states": ("observations", "state"),
-    "trajectories": ("subjects", "trajectory"),
-}
-"""The table and the column that say who is in which cluster."""
+from clusterwise.types import Array
 
 
 @dataclass(frozen=True)
@@ -69,8 +64,7 @@ class FinishedTrajectories:
     def of(cls, tables: Mapping[str, pl.DataFrame], k: int) -> "FinishedTrajectories":
         people, paths = tables["subjects"].drop_nulls("trajectory").sort("id"), None
         if "sequences" in tables:
-            states = pl.col(r"^state_\d+$").to_physical().cast(pl.Int32).fill_null(-1)
-            paths = tables["sequences"].sort("id").select(states).to_numpy()
+            paths = sequence_codes(tables["sequences"].sort("id"))
         labels = cluster_numbers(people["trajectory"], k)
         return cls(people["id"], labels, people["weight"].to_numpy(), paths, _posteriors(people, k))
 
@@ -82,9 +76,3 @@ def _shape(preparation: Preparation) -> tuple[tuple[int, ...], int]:
 def _posteriors(members: pl.DataFrame, k: int) -> Array | None:
     names = [f"probability_{number + 1}" for number in range(k)]
     return members.select(names).to_numpy() if names[0] in members else None
-
-
-def cluster_numbers(names: pl.Series, k: int) -> Array:
-    """An Enum of labels as numbers from 0, with NOISE for noise and for those left out."""
-    numbers = names.to_physical().cast(pl.Int64).fill_null(k)
-    return numbers.set(numbers >= k, NOISE).to_numpy()

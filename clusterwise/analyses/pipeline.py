@@ -26,11 +26,9 @@ from clusterwise.core.stages.states.fit import RowProblem, States, check_states,
 from clusterwise.core.stages.trajectories.curves import CurveProblem, describe_curves, pose_curves
 from clusterwise.core.stages.trajectories.describe import describe_trajectories
 from clusterwise.core.stages.trajectories.problem import SequenceProblem, check_sequences, pose_sequences
-from clusterwise.result import Analysis, Result, candidate_table
+from clusterwise.result import MEMBERS, Analysis, Result, candidate_table
 from clusterwise.table.table import Table
 from clusterwise.types import Stage
-
-MEMBER_TABLES = {"states": "observations", "trajectories": "subjects"}
 
 
 def check_sources(data: DataOptions, states: Method | None, trajectories: Method | None) -> None:
@@ -147,7 +145,7 @@ def analyze_stages(
         )
         result.decisions += problem.decisions() + clustering.decisions + output.decisions
         result.warnings += problem.warnings() + clustering.warnings + output.warnings
-        tables[MEMBER_TABLES[stage]] = source.with_given_rows(output.members.with_columns(assessment.columns))
+        tables[MEMBERS[stage][0]] = source.with_given_rows(output.members.with_columns(assessment.columns))
         tables |= output.tables | assessment.tables
         if clustering.fit.merges is not None:
             tree = "merges" if method is methods[-1] else "state_merges"

@@ -8,6 +8,9 @@ Palette = dict[str, str]
 
 INK, MUTED, GREY, FAINT = "#1d2733", "#5b6775", "#b4bac2", "#e8ebee"
 
+SLATE = "#33465c"
+"""For what belongs to no one cluster."""
+
 # Both sets stay apart under the common kinds of colour blindness: Okabe and Ito's, and Paul Tol's "muted".
 _HUES: dict[Stage, list[str]] = {
     "states": ["#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#f0e442", "#333333"],

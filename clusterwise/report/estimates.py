@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from clusterwise.core.fitting.results import Candidate, Solution
 from clusterwise.core.latent.estimates import INTERCEPT, PROPORTIONS
-from clusterwise.report.names import decimals_for, figure, index_name
+from clusterwise.report.names import decimals_for, figure, index_name, p_figure
 from clusterwise.report.outline import Blocks, Cell, TextRow, TextTable
 from clusterwise.report.subject import Subject, staged
 from clusterwise.report.text_tables import amount, cells, named, prose, share, text_table
@@ -150,8 +150,7 @@ def _coefficients(subject: Subject, stage: Stage, rows: pl.DataFrame) -> TextTab
         name = ": ".join(filter(None, [row["variable"] and subject.worded(row["variable"]), row["category"]]))
         ratio, p = Cell(""), ""
         if row["se"]:
-            chance = 2 * ndtr(-abs(row["estimate"] / row["se"]))
-            p = "< 0.001" if chance < 0.001 else figure(chance, 3)
+            p = p_figure(2 * ndtr(-abs(row["estimate"] / row["se"])))
             odds = [figure(math.exp(min(row[end], 700))) for end in ("estimate", "ci_low", "ci_high")]
             ratio = ratio if row["variable"] == INTERCEPT else Cell(odds[0], f"[{odds[1]}, {odds[2]}]")
         estimate = _estimate_cell(row, decimals_for([row["estimate"], row["se"]]))

@@ -62,7 +62,13 @@ def percent(share: float | None, decimals: int = 0) -> str:
     return "–" if share is None else f"{share:.{decimals}%}"
 
 
-def listed(words: list[str]) -> str:
+def p_figure(p: float | None) -> str:
+    return "< 0.001" if p is not None and p < 0.001 else figure(p, 3)
+
+
+def listed(words: list[str], most: int | None = None) -> str:
+    if most and len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
     return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 

@@ -10,7 +10,6 @@ from clusterwise.core.prepare.exclusions import counted
 from clusterwise.report import estimates, stage_tables
 from clusterwise.report.charts import (
     courses,
-    curves,
     evidence,
     membership,
     moves,
@@ -18,6 +17,7 @@ from clusterwise.report.charts import (
     profiles,
     sequences,
 )
+from clusterwise.report.charts.candidates import candidate_charts
 from clusterwise.report.charts.dendrogram import dendrogram, merges_name
 from clusterwise.report.charts.histograms import histograms
 from clusterwise.report.charts.vega import Drawing
@@ -220,7 +220,7 @@ def _of_channel(subject: Subject, number: int | None, draw: Callable[[Subject], 
 
 def _comparison(stage: Stage, solution: Solution) -> Blocks:
     criterion = solution.criterion
-    yield from curves.curve_charts(stage, solution.candidates, "chosen", criterion or "bic")
+    yield from candidate_charts(stage, solution.candidates, "chosen", criterion or "bic")
     if solution.fit.log_likelihood is not None:
         yield estimates.class_choice(stage, solution)
         return

@@ -10,7 +10,7 @@ from clusterwise.report.labels import isolated
 from clusterwise.report.names import candidate_name, decimals_for, figure, index_name, listed, percent
 from clusterwise.report.outline import MAX_ROWS, Cell, TextRow, TextTable
 from clusterwise.report.subject import Subject
-from clusterwise.report.text_tables import Cells, cells, named, prose, text_table
+from clusterwise.report.text_tables import TextCells, cells, named, prose, text_table
 from clusterwise.report.traits import sketch, topics, traits
 from clusterwise.report.variables import scale_key
 from clusterwise.types import Stage
@@ -24,7 +24,7 @@ def clusters(subject: Subject, stage: Stage) -> TextTable:
     stability = solution.evidence.stability if solution.evidence else None
     described = sketches(subject, stage)
     modelled = model_shares(subject, stage)
-    rows: list[Cells] = [
+    rows: list[TextCells] = [
         [
             named(label, colours),
             percent(modelled[place], 1) if modelled else "",

@@ -5,16 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import polars as pl
-
 from clusterwise.report.colours import Palette
-from clusterwise.report.names import decimals_for, figure, percent
+from clusterwise.report.names import figure, percent
 from clusterwise.report.outline import Cell, TextRow, TextTable
 
-Cells = Sequence[Cell | str]
+TextCells = Sequence[Cell | str]
 
 
-def cells(given: Cells) -> list[Cell]:
+def cells(given: TextCells) -> list[Cell]:
     return [Cell(cell) if isinstance(cell, str) else cell for cell in given]
 
 
@@ -47,24 +45,10 @@ def _figure(text: str, value: float | None, format: str, aside: str) -> Cell:
 
 
 def text_table(
-    title: str, columns: Cells, rows: Iterable[Cells | TextRow], note: str = "", **options: Any
+    title: str, columns: TextCells, rows: Iterable[TextCells | TextRow], note: str = "", **options: Any
 ) -> TextTable:
     """Without the columns that hold nothing."""
     every = [row if isinstance(row, TextRow) else TextRow(cells(row)) for row in rows]
     filled = [j for j in range(len(columns)) if any(row.cells[j].text not in ("–", "") for row in every)]
     kept = [replace(row, cells=[row.cells[j] for j in filled]) for row in every]
     return TextTable(title, cells([columns[j] for j in filled]), kept, note, **options)
-
-
-def frame_table(title: str, frame: pl.DataFrame, note: str = "", colours: Palette | None = None) -> TextTable:
-    """A frame as it stands, with its column names as the heads. `colours` are for its Enum columns."""
-
-    def written(column: pl.Series) -> Cells:
-        if column.dtype.is_numeric():
-            places = 0 if column.dtype.is_integer() else decimals_for(column)
-            return [amount(value, places) for value in column]
-        own = colours if colours and column.dtype == pl.Enum else {}
-        return [named(text, own) if text in own else prose(text) for text in column.cast(pl.String)]
-
-    heads = [Cell(column.name, is_prose=not column.dtype.is_numeric()) for column in frame]
-    return text_table(title, heads, zip(*map(written, frame), strict=True), note)

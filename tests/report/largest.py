@@ -9,7 +9,7 @@ from clusterwise.analyses.source import FollowUp, source_states
 from clusterwise.core.fitting.clustering import label_series
 from clusterwise.report.charts import vega
 from clusterwise.report.outline import Chart, Finding, section
-from clusterwise.report.text_tables import frame_table
+from clusterwise.report.text_tables import text_table
 from clusterwise.result import Analysis, Result
 
 
@@ -42,7 +42,13 @@ class LargestSpec(FollowUp):
             "bar", counts, x=vega.number("rows"), y=vega.category("cluster", subject.result.labels)
         )
         chart = Chart("counts", "Rows in each", "Longer is larger.", lambda: vega.Drawing(vega.plot(bars)))
-        return [section("counts", "The counts", [frame_table("Rows by cluster", counts), chart])]
+        return [
+            section(
+                "counts",
+                "The counts",
+                [text_table("Rows by cluster", counts.columns, counts.cast(pl.String).rows()), chart],
+            )
+        ]
 
     def methods(self, subject):
         return ["We counted the rows."]

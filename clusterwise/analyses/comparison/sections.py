@@ -13,7 +13,7 @@ from clusterwise.report.colours import GREY, MUTED, ink_on, palette
 from clusterwise.report.names import decimals_for, listed, percent
 from clusterwise.report.outline import Blocks, Cell, Chart, Finding, Section, TextTable, section
 from clusterwise.report.subject import Subject
-from clusterwise.report.text_tables import Cells, amount, prose, share, text_table, toned
+from clusterwise.report.text_tables import TextCells, amount, prose, share, text_table, toned
 from clusterwise.report.traits import MIN_LIFT, without_negatives
 
 _INTACT = 0.8
@@ -61,7 +61,7 @@ def sections(subject: Subject[ComparisonResult]) -> list[Section]:
 
 def _blocks(subject: Subject[ComparisonResult]) -> Blocks:
     solutions = subject.result.comparison.solutions
-    rows: list[Cells] = [
+    rows: list[TextCells] = [
         [
             "" if place else own.candidate,
             _head(subject, own, place, ""),
@@ -109,7 +109,7 @@ def _head(
 
 def _profiles(subject: Subject[ComparisonResult], solutions: list[ComparedSolution]) -> TextTable:
     columns = [(own, place) for own in solutions for place in range(own.k)]
-    rows: list[Cells] = [["Share of people", *(share(own.shares[place]) for own, place in columns)]]
+    rows: list[TextCells] = [["Share of people", *(share(own.shares[place]) for own, place in columns)]]
     for (variable, category), line in (
         without_negatives(subject.table("profiles"))
         .partition_by("variable", "category", as_dict=True)
@@ -125,7 +125,7 @@ def _profiles(subject: Subject[ComparisonResult], solutions: list[ComparedSoluti
             figures.append(toned(amount(value, places) if category is None else share(value), lift, MIN_LIFT))
         question = subject.worded(str(variable))
         rows.append([question if category is None else f"{question}: {category}", *figures])
-    heads: Cells = ["Variable", *(_head(subject, own, place, f"of {own.k}") for own, place in columns)]
+    heads: TextCells = ["Variable", *(_head(subject, own, place, f"of {own.k}") for own, place in columns)]
     title = f"Profiles: {listed([own.candidate for own in solutions])}"
     return text_table(
         title, heads, rows, "Means or shares. Blue is well above everyone's, and orange well below."
@@ -136,11 +136,11 @@ def _move_table(
     subject: Subject[ComparisonResult], before: ComparedSolution, after: ComparedSolution
 ) -> TextTable:
     counts = {(a, b): n for a, b, n in _moves(subject, before).select("from", "to", "n").rows()}
-    rows: list[Cells] = [
+    rows: list[TextCells] = [
         [_head(subject, before, a), *(amount(counts.get((a + 1, b + 1), 0), 0) for b in range(after.k))]
         for a in range(before.k)
     ]
-    heads: Cells = [before.candidate, *(_head(subject, after, b) for b in range(after.k))]
+    heads: TextCells = [before.candidate, *(_head(subject, after, b) for b in range(after.k))]
     note = f"Unweighted counts. The adjusted Rand index is {amount(after.adjusted_rand, 2).text}."
     return text_table(f"From {before.candidate} to {after.candidate}", heads, rows, note)
 

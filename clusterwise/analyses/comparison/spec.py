@@ -10,7 +10,6 @@ from clusterwise.analyses.base import Inputs, Limits, Part, Spec
 from clusterwise.analyses.clustering import ClusteringSpec
 from clusterwise.analyses.comparison import sections
 from clusterwise.analyses.comparison.result import ComparedSolution, Comparison, ComparisonResult
-from clusterwise.analyses.finished import MEMBERS, cluster_numbers
 from clusterwise.analyses.source import FollowUp
 from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.indices.agreement import adjusted_rand
@@ -22,7 +21,7 @@ from clusterwise.report.outline import Finding, Section
 from clusterwise.report.stage_tables import sketches
 from clusterwise.report.subject import Subject
 from clusterwise.report.traits import with_totals
-from clusterwise.result import Analysis
+from clusterwise.result import MEMBERS, Analysis, cluster_numbers
 from clusterwise.types import Array, Stage
 
 MAX_SOLUTIONS = 6

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from clusterwise.analyses.erasure.respondent import Respondent
-from clusterwise.analyses.finished import FinishedTrajectories, cluster_numbers
+from clusterwise.analyses.finished import FinishedTrajectories
 from clusterwise.core.distances.base import Distance
 from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.prepare.variables import TableCells
@@ -16,7 +16,7 @@ from clusterwise.core.rules import NOISE
 from clusterwise.core.stages.models import Model
 from clusterwise.core.stages.states.model import StatesModel
 from clusterwise.core.stages.trajectories.model import TrajectoryModel
-from clusterwise.result import Analysis
+from clusterwise.result import Analysis, cluster_numbers
 from clusterwise.types import Array
 
 Document = dict[str, Any]

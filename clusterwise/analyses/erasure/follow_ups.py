@@ -5,10 +5,9 @@ import polars as pl
 
 from clusterwise.analyses.comparison.result import Comparison
 from clusterwise.analyses.erasure.respondent import Respondent
-from clusterwise.analyses.finished import MEMBERS, cluster_numbers
 from clusterwise.analyses.outcomes.result import Outcome
 from clusterwise.core.rules import NOISE
-from clusterwise.result import Analysis
+from clusterwise.result import MEMBERS, Analysis, cluster_numbers
 from clusterwise.table.table import Table
 from clusterwise.types import Array, Stage
 

@@ -21,10 +21,7 @@ def _intervals(
     colour = vega.colour("cluster", subject.colours(subject.spec["stage"]), legend=False)
     return plot(
         *under,
-        layer(
-            {"type": "rule", "strokeWidth": 2.5}, x=at("ci_low"), x2={"field": "ci_high"}, y=y, color=colour
-        ),
-        layer({"type": "circle", "size": 90, "opacity": 1, "tooltip": True}, x=x, y=y, color=colour),
+        *vega.dots_with_intervals(x, y, colour),
         rows=rows,
         width=vega.panel_width(columns, min(110, vega.room_for(labels)) + 8),
         height=28 * len(labels),

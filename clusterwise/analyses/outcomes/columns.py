@@ -12,6 +12,7 @@ from clusterwise.analyses.outcomes.measures import (
     read_measure,
 )
 from clusterwise.errors import InputError
+from clusterwise.report.names import listed
 from clusterwise.table.table import Column, Table
 
 EMPTY = "as empty or constant"
@@ -34,8 +35,7 @@ class Omissions:
 
 
 def some_names(names: list[str]) -> str:
-    more = len(names) - _MAX_NAMED
-    return ", ".join(names[:_MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    return listed(names, _MAX_NAMED)
 
 
 def was_clustered(name: str, clustered: Collection[str]) -> bool:

@@ -11,7 +11,7 @@ from clusterwise.analyses.outcomes.result import OutcomesResult
 from clusterwise.report.names import decimals_for
 from clusterwise.report.outline import Cell, TextTable
 from clusterwise.report.subject import Subject
-from clusterwise.report.text_tables import Cells, amount, prose, share, text_table, toned
+from clusterwise.report.text_tables import TextCells, amount, prose, share, text_table, toned
 
 _LETTERS = [first + last for first in ("", *ascii_uppercase) for last in ascii_uppercase]
 _FULL_BASE = 0.9
@@ -58,7 +58,7 @@ class ProfileLine:
         return (own - self.total) / self.sd if is_marked else 0.0
 
 
-def profile_lines(subject: Subject[OutcomesResult]) -> list[ProfileLine]:
+def table_lines(subject: Subject[OutcomesResult]) -> list[ProfileLine]:
     """Every mean, share and top-two share, in the order of the table."""
     result, k = subject.result, len(subject.result.labels or [])
     above: dict[tuple[str, str | None], list[list[int]]] = defaultdict(lambda: [[] for _ in range(k)])
@@ -107,7 +107,7 @@ def profile_table(subject: Subject[OutcomesResult], lines: list[ProfileLine]) ->
     def counts(base: tuple[float, ...]) -> list[Cell]:
         return [amount(count, 0) for count in base]
 
-    rows: list[Cells] = [[prose("Base"), prose(None), *counts(fullest)]]
+    rows: list[TextCells] = [[prose("Base"), prose(None), *counts(fullest)]]
     for line in lines:
         question = prose(None if line.variable == previous else line.question)
         if line.variable != previous and bases[line.variable][0] < _FULL_BASE * fullest[0]:

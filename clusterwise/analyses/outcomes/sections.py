@@ -5,14 +5,14 @@ from functools import partial
 import polars as pl
 
 from clusterwise.analyses.outcomes import charts
-from clusterwise.analyses.outcomes.profile_table import profile_lines, profile_table, telling_lines
+from clusterwise.analyses.outcomes.profile_table import profile_table, table_lines, telling_lines
 from clusterwise.analyses.outcomes.result import OutcomesResult, reference_label
 from clusterwise.core.evidence.wording import ALPHA
 from clusterwise.report.charts.vega import MAX_PANELS
-from clusterwise.report.names import figure, listed, percent
+from clusterwise.report.names import figure, listed, p_figure, percent
 from clusterwise.report.outline import MAX_ROWS, Blocks, Cell, Chart, Finding, Section, TextTable, section
 from clusterwise.report.subject import Subject
-from clusterwise.report.text_tables import Cells, named, prose, text_table
+from clusterwise.report.text_tables import TextCells, named, prose, text_table
 
 _MAX_SHOWN = 50
 _MAX_TOLD = 4
@@ -62,7 +62,7 @@ def _profile_findings(subject: Subject[OutcomesResult]) -> list[Finding]:
     summary = (
         f"The clusters clearly differ on {some}the {tested} profiled{most} {listed(differing[:_MAX_TOLD])}."
     )
-    paragraphs, lines = [summary], profile_lines(subject)
+    paragraphs, lines = [summary], table_lines(subject)
     for cluster, label in enumerate(subject.result.labels or []):
         traits = [
             f"{line.name} ({line.text(line.figures[cluster])} against {line.text(line.total)} overall)"
@@ -118,7 +118,7 @@ def methods(subject: Subject[OutcomesResult]) -> list[str]:
 
 
 def _profile(subject: Subject[OutcomesResult]) -> Blocks:
-    lines = profile_lines(subject)
+    lines = table_lines(subject)
     for cluster, label in enumerate(subject.result.labels or [] if _is_profile(subject) else []):
         if telling := telling_lines(lines, cluster):
             yield Chart(
@@ -152,16 +152,19 @@ def _estimates(subject: Subject[OutcomesResult]) -> Blocks:
         )
         yield _covariates(subject)
     if result.discrepancy:
-        rows: list[Cells] = [
-            [name, figure(each.pseudo_f, 2), str(each.df), percent(each.r2, 1), _p(each.p), f"{each.n:,}"]
+        rows: list[TextCells] = [
+            [
+                name,
+                figure(each.pseudo_f, 2),
+                str(each.df),
+                percent(each.r2, 1),
+                p_figure(each.p),
+                f"{each.n:,}",
+            ]
             for name, each in result.discrepancy.items()
         ]
         heads = ["Covariate", "Pseudo-F", "df", "Explained", "p", "People"]
         yield text_table("Discrepancy analysis", heads, rows, "Each covariate is taken on its own.")
-
-
-def _p(p: float | None) -> str:
-    return "< 0.001" if p is not None and p < 0.001 else figure(p, 3)
 
 
 def _contrasts(subject: Subject[OutcomesResult]) -> TextTable:
@@ -172,7 +175,7 @@ def _contrasts(subject: Subject[OutcomesResult]) -> TextTable:
             table.filter(pl.col("p_adjusted") <= ALPHA),
             f"{note} Only clear differences are listed.",
         )
-    rows: list[Cells] = []
+    rows: list[TextCells] = []
     for row in table.to_dicts():
         difference, error = (
             figure(row[column]) if row["category"] is None else percent(row[column], 1)
@@ -186,11 +189,11 @@ def _contrasts(subject: Subject[OutcomesResult]) -> TextTable:
                 *pair,
                 difference,
                 error,
-                _p(row["p"]),
-                _p(row["p_adjusted"]),
+                p_figure(row["p"]),
+                p_figure(row["p_adjusted"]),
             ]
         )
-    heads: Cells = [
+    heads: TextCells = [
         "Outcome",
         *map(prose, ["Answer", "First", "Second"]),
         "Difference",
@@ -207,7 +210,7 @@ def _outcome(subject: Subject[OutcomesResult], name: str) -> TextTable:
         subject.spec["by"],
         subject.colours(subject.spec["stage"]),
     )
-    rows: list[Cells] = []
+    rows: list[TextCells] = []
     for row in subject.table("outcomes").filter(outcome=name).to_dicts():
         estimate, error, low, high, naive = (
             figure(row[column]) if row["category"] is None else percent(row[column], 1)
@@ -221,12 +224,20 @@ def _outcome(subject: Subject[OutcomesResult], name: str) -> TextTable:
         rows.append(
             [*labels, estimate, error, f"{low} to {high}", "" if outcome.correction == "none" else naive]
         )
-    heads: Cells = ["Cluster", prose(by), prose("Answer"), "Estimate", "SE", "95% interval", "Uncorrected"]
+    heads: TextCells = [
+        "Cluster",
+        prose(by),
+        prose("Answer"),
+        "Estimate",
+        "SE",
+        "95% interval",
+        "Uncorrected",
+    ]
     return text_table(name, heads, rows, outcome.uncertainty)
 
 
 def _covariates(subject: Subject[OutcomesResult]) -> TextTable:
-    rows: list[Cells] = [
+    rows: list[TextCells] = [
         [
             row["covariate"] + (f": {row['category']}" if row["category"] else ""),
             named(row["cluster"], subject.colours(subject.spec["stage"])),
@@ -236,5 +247,5 @@ def _covariates(subject: Subject[OutcomesResult]) -> TextTable:
         ]
         for row in subject.table("covariates").to_dicts()
     ]
-    heads: Cells = ["Covariate", prose("Cluster"), "Log odds (SE)", "Odds ratio", "95% interval"]
+    heads: TextCells = ["Covariate", prose("Cluster"), "Log odds (SE)", "Odds ratio", "95% interval"]
     return text_table("Covariates", heads, rows, f"Against {reference_label(subject.result)}.")

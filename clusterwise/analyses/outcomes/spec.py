@@ -14,7 +14,8 @@ from clusterwise.analyses.outcomes.columns import (
     profile_measures,
 )
 from clusterwise.analyses.outcomes.origin import Origin
-from clusterwise.analyses.outcomes.outcomes import Request, answer
+from clusterwise.analyses.outcomes.outcomes import answer
+from clusterwise.analyses.outcomes.request import Request
 from clusterwise.analyses.outcomes.result import OutcomesResult
 from clusterwise.analyses.outcomes.tables import CROSSTAB_HEADS
 from clusterwise.analyses.source import FollowUp, source_spec

@@ -4,7 +4,7 @@ from clusterwise.analyses.selection.result import SelectionResult
 from clusterwise.core.methods.catalogue import title_of
 from clusterwise.core.prepare.exclusions import counted
 from clusterwise.report import stage_tables
-from clusterwise.report.charts.curves import curve_charts
+from clusterwise.report.charts.candidates import candidate_charts
 from clusterwise.report.methods_text import data_sentences, weight_sentence
 from clusterwise.report.names import candidate_name, figure, index_name, listed
 from clusterwise.report.outline import Blocks, Finding, Section, section
@@ -31,7 +31,7 @@ def sections(subject: Subject[SelectionResult]) -> list[Section]:
     stage, compared, criteria = selection.stage, selection.candidates, set(selection.criteria.values())
     blocks: Blocks = (
         stage_tables.candidates("The candidates", stage, compared, criteria, "Recommended", False),
-        *curve_charts(stage, compared, "recommended"),
+        *candidate_charts(stage, compared, "recommended"),
         text_table(
             "Do the recommended candidates agree?",
             ["Candidate", prose("With"), "Adjusted Rand"],

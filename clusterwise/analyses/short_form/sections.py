@@ -12,7 +12,7 @@ from clusterwise.report.colours import INK
 from clusterwise.report.names import percent
 from clusterwise.report.outline import Blocks, Bullets, Chart, Finding, Section, TextRow, TextTable, section
 from clusterwise.report.subject import Subject
-from clusterwise.report.text_tables import Cells, cells, named, prose, share, text_table
+from clusterwise.report.text_tables import TextCells, cells, named, prose, share, text_table
 
 
 def findings(subject: Subject[ShortFormResult]) -> list[Finding]:
@@ -91,17 +91,22 @@ def _steps(subject: Subject[ShortFormResult]) -> TextTable:
         )
         for step in form.steps
     ]
-    heads: Cells = ["Questions", prose("Adding"), "Everyone", *(named(label, colours) for label in colours)]
+    heads: TextCells = [
+        "Questions",
+        prose("Adding"),
+        "Everyone",
+        *(named(label, colours) for label in colours),
+    ]
     note = "Each form asks the questions down to its row. The figures are the shares of people that it places rightly."
     return text_table("Accuracy at each length", heads, rows, note, is_key=True)
 
 
 def _confusion(subject: Subject[ShortFormResult]) -> TextTable:
     colours, table = subject.colours("states"), subject.table("confusion")
-    rows: list[Cells] = [
+    rows: list[TextCells] = [
         [named(label, colours), *map(share, table.filter(state=label)["share"])] for label in colours
     ]
-    heads: Cells = ["Segment by all the questions", *(named(label, colours) for label in colours)]
+    heads: TextCells = ["Segment by all the questions", *(named(label, colours) for label in colours)]
     return text_table("Where the form puts each segment's members", heads, rows, "Each row adds up to 100%.")
 
 

@@ -15,7 +15,7 @@ from clusterwise.report.methods_text import method_phrase
 from clusterwise.report.names import figure, listed
 from clusterwise.report.outline import Cell, Chart, Finding, Section, TextTable, section
 from clusterwise.report.subject import Subject
-from clusterwise.report.text_tables import Cells, text_table
+from clusterwise.report.text_tables import TextCells, text_table
 
 _MEASURES = {
     "With clusters": {
@@ -61,7 +61,7 @@ def _by_size(found: Simulation) -> TextTable:
     def cell(estimate: Estimate | None) -> Cell | str:
         return Cell(figure(estimate.value, 2), f"({figure(estimate.error, 2)})") if estimate else "–"
 
-    rows: list[Cells] = [
+    rows: list[TextCells] = [
         [
             f"{size.n:,}",
             *map(cell, (size.k_recovered, size.adjusted_rand, size.separated)),

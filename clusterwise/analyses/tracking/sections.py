@@ -13,7 +13,7 @@ from clusterwise.report.colours import INK
 from clusterwise.report.names import figure, listed, percent
 from clusterwise.report.outline import Blocks, Chart, Finding, Section, TextRow, TextTable, section
 from clusterwise.report.subject import Subject
-from clusterwise.report.text_tables import Cells, amount, cells, named, prose, share, text_table
+from clusterwise.report.text_tables import TextCells, amount, cells, named, prose, share, text_table
 
 _MAX_NAMED = 8
 
@@ -43,9 +43,8 @@ def _fit_finding(found: Wave) -> list[Finding]:
             f"the fitted means is {found.spread:.2f} times what it was. A refit is due once either is clearly past its "
             f"limit, {MAX_SHIFT} or {MAX_SPREAD}."
         )
-    if moved := found.moved:
-        more = [f"{len(moved) - _MAX_NAMED} more"] if len(moved) > _MAX_NAMED else []
-        paragraphs.append(f"These variables moved: {listed(moved[:_MAX_NAMED] + more)}.")
+    if found.moved:
+        paragraphs.append(f"These variables moved: {listed(found.moved, _MAX_NAMED)}.")
     if found.still_fits:
         return [Finding("The segments still describe people", paragraphs)]
     advice = (
@@ -82,7 +81,7 @@ def methods(subject: Subject[TrackingResult]) -> list[str]:
 
 def _shares(subject: Subject[TrackingResult]) -> TextTable:
     colours = subject.colours("states")
-    rows: list[Cells] = [
+    rows: list[TextCells] = [
         [
             named(label, colours),
             amount(own.size, 0),
@@ -100,7 +99,7 @@ def _shares(subject: Subject[TrackingResult]) -> TextTable:
 
 def _groups(subject: Subject[TrackingResult]) -> TextTable:
     colours, answers = subject.colours("states"), {True: "yes", False: "no", None: "–"}
-    rows: list[Cells] = [
+    rows: list[TextCells] = [
         [
             name,
             amount(wave.n, 0),
@@ -111,7 +110,13 @@ def _groups(subject: Subject[TrackingResult]) -> TextTable:
         for name, wave in subject.result.tracking.groups.items()
     ]
     by = subject.spec["by"] or ""
-    heads: Cells = [by, "Rows", *(named(label, colours) for label in colours), "Sizes changed", "Still fits"]
+    heads: TextCells = [
+        by,
+        "Rows",
+        *(named(label, colours) for label in colours),
+        "Sizes changed",
+        "Still fits",
+    ]
     return text_table(
         f"By {by}", heads, rows, "Each is compared with the whole of the fit, at the 5% level.", is_key=True
     )
@@ -145,12 +150,7 @@ def _share_chart(subject: Subject[TrackingResult]) -> Drawing:
     rows = subject.table("shares").filter(pl.col("group").is_null()).drop("group", "p", "size")
     y, colour = category("state", list(colours), grid=True), vega.colour("state", colours, legend=False)
     x = number("share", "Share", {"zero": True}, format="%")
-    layers = [
-        layer(
-            {"type": "rule", "strokeWidth": 2.5}, x=at("ci_low"), x2={"field": "ci_high"}, y=y, color=colour
-        ),
-        layer({"type": "circle", "size": 90, "opacity": 1, "tooltip": True}, x=x, y=y, color=colour),
-    ]
+    layers = vega.dots_with_intervals(x, y, colour)
     note = "Dots are this wave, with 95% intervals."
     if rows["fitted"].count():
         layers.append(layer({"type": "tick", "color": INK, "size": 18, "thickness": 2}, x=at("fitted"), y=y))

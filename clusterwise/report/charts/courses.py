@@ -8,7 +8,7 @@ import polars as pl
 from clusterwise.core.stages.trajectories.curves_model import CurvesModel
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, category, layer, number, plot
-from clusterwise.report.colours import blend, ink_on
+from clusterwise.report.colours import SLATE, blend, ink_on
 from clusterwise.report.names import percent
 from clusterwise.report.outline import Blocks, Chart
 from clusterwise.report.subject import Subject, staged
@@ -18,7 +18,7 @@ _MAX_VARIABLES = 4
 _MAX_CURVES = 6
 _MILLISECONDS_A_DAY = 86_400_000
 _MAX_STATES = 12
-_NEVER, _ALWAYS = "#f7f7f7", "#33465c"
+_NEVER, _ALWAYS = "#f7f7f7", SLATE
 
 
 def curve_charts(subject: Subject, stage: Stage, curves: pl.DataFrame) -> Blocks:

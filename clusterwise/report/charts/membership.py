@@ -1,22 +1,20 @@
 """How many belong to each cluster, and how firmly: sizes, silhouettes, uncertainty and stability."""
 
 import numpy as np
-import polars as pl
 
 from clusterwise.core.fitting.clustering import NOISE_LABEL
 from clusterwise.core.indices.silhouette import silhouettes as exact_silhouettes
-from clusterwise.core.panel.sequences import ENDED
-from clusterwise.core.rules import NOISE
 from clusterwise.core.space import Space
 from clusterwise.core.stages.trajectories.model import TrajectoryModel
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.sample import ChartSample
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, category, layer, number, plot
-from clusterwise.report.colours import MUTED, blend, ink_on
+from clusterwise.report.colours import MUTED, SLATE, blend, ink_on
 from clusterwise.report.estimates import model_shares
 from clusterwise.report.labels import fitted
 from clusterwise.report.names import figure, percent
 from clusterwise.report.subject import Subject
+from clusterwise.result import cluster_numbers, sequence_codes
 from clusterwise.types import Array, Stage
 
 _MAX_PEOPLE = 1000
@@ -94,7 +92,7 @@ def stability(subject: Subject, stage: Stage) -> Drawing:
 def uncertainty(subject: Subject) -> Drawing:
     sample, labels, rows = ChartSample.of(subject), subject.solution("states").labels, []
     fills = dict(
-        zip(_CERTAINTY, (blend("#33465c", "#ffffff", pale) for pale in (0, 0.4, 0.68, 0.86)), strict=True)
+        zip(_CERTAINTY, (blend(SLATE, "#ffffff", pale) for pale in (0, 0.4, 0.68, 0.86)), strict=True)
     )
     for (label,), members in sample.frame.group_by("state", maintain_order=True):
         weights, start = members["weight"].to_numpy(), 0.0
@@ -153,14 +151,12 @@ def silhouettes(subject: Subject, stage: Stage) -> Drawing:
     return Drawing(view, vega.sentences(mean_note, note))
 
 
-def _numbers(clusters: pl.Series, k: int) -> Array:
-    numbers = clusters.to_physical().cast(pl.Int64).to_numpy()
-    return np.where(numbers < k, numbers, NOISE)
-
-
 def _state_widths(subject: Subject) -> tuple[Array, Array, Array, str]:
     rows, model = ChartSample.of(subject), subject.states_model
-    clusters, widths = _numbers(rows.frame["state"], len(model.labels)), rows.frame["silhouette"].to_numpy()
+    clusters, widths = (
+        cluster_numbers(rows.frame["state"], len(model.labels)),
+        rows.frame["silhouette"].to_numpy(),
+    )
     if subject.solution("states").fit.silhouette_error is not None:
         found = Space.of(rows.matrix("scaled"), rows.weights, model.distance, model.preparation.n_levels)
         widths = _widths_within(*found, clusters)
@@ -171,15 +167,14 @@ def _people_widths(subject: Subject) -> tuple[Array, Array, Array, str]:
     people, k = subject.table("subjects").drop_nulls("trajectory"), subject.solution("trajectories").k
     if "silhouette" in people:
         return (
-            _numbers(people["trajectory"], k),
+            cluster_numbers(people["trajectory"], k),
             people["silhouette"].to_numpy(),
             people["weight"].to_numpy(),
             "",
         )
     chosen = np.random.default_rng(0).permutation(people.height)[:_MAX_PEOPLE]
-    states = pl.col("^state_[0-9]+$").to_physical().cast(pl.Int32).fill_null(ENDED)
-    codes = subject.table("sequences")[chosen].select(states).to_numpy(order="c")
-    clusters, weights = _numbers(people["trajectory"][chosen], k), people["weight"][chosen].to_numpy()
+    codes = sequence_codes(subject.table("sequences")[chosen])
+    clusters, weights = cluster_numbers(people["trajectory"][chosen], k), people["weight"][chosen].to_numpy()
     model = subject.analysis.models["trajectories"]
     assert isinstance(model, TrajectoryModel)
     widths = _widths_within(*Space.of(codes, weights, model.distance), clusters)

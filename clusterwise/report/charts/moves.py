@@ -10,7 +10,6 @@ from clusterwise.report.charts import vega
 from clusterwise.report.charts.sequences import (
     person_weights,
     spread_positions,
-    state_codes,
     state_colours,
     time_axis,
     trajectories_of,
@@ -20,6 +19,7 @@ from clusterwise.report.colours import MUTED, ink_on
 from clusterwise.report.labels import fitted, text_width
 from clusterwise.report.names import listed, percent
 from clusterwise.report.subject import Subject
+from clusterwise.result import sequence_codes
 from clusterwise.types import Array
 
 _MAX_TIMES = 8
@@ -38,7 +38,7 @@ def flows(subject: Subject) -> Drawing:
         found.states,
         state_colours(subject),
     )
-    codes = state_codes(subject.table("sequences"), positions)
+    codes = sequence_codes(subject.table("sequences"), positions)
     if n_left := np.count_nonzero(codes[:, -1] == ENDED):
         left = next(name for name in (f"(left{'.' * n})" for n in count()) if name not in states)
         codes, states, colours = codes + 1, [left, *states], {left: MUTED} | colours

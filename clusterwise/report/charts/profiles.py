@@ -5,7 +5,7 @@ import polars as pl
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.sample import telling_note, telling_variables
 from clusterwise.report.charts.vega import Drawing, Units, VegaSpec, at, category, layer, number, plot
-from clusterwise.report.colours import Palette, blend, ink_on
+from clusterwise.report.colours import SLATE, Palette, blend, ink_on
 from clusterwise.report.estimates import best_profiles, has_estimated_profiles
 from clusterwise.report.names import decimals_for, figure, percent
 from clusterwise.report.subject import Subject
@@ -13,7 +13,7 @@ from clusterwise.report.variables import scale_key, titles
 
 _MAX_VARIABLES = 30
 _MAX_ANSWERS = 60
-_LOW, _HIGH, _NEUTRAL, _SHARE = "#8c510a", "#542788", "#f7f7f7", "#33465c"
+_LOW, _HIGH, _NEUTRAL, _SHARE = "#8c510a", "#542788", "#f7f7f7", SLATE
 
 
 def _parts(subject: Subject, units: Units) -> tuple[pl.DataFrame, pl.DataFrame, str]:

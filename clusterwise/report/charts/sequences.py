@@ -14,6 +14,7 @@ from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number,
 from clusterwise.report.colours import Palette
 from clusterwise.report.labels import fitted, text_width, without_shared
 from clusterwise.report.subject import Subject
+from clusterwise.result import sequence_codes
 from clusterwise.types import Array
 
 _MAX_POSITIONS = 100
@@ -57,11 +58,6 @@ def channel_subject(subject: Subject, number: int) -> Subject:
 def spread_positions(length: int, most: int) -> list[int]:
     """Evenly spread from the first to the last, counting from 0."""
     return np.linspace(0, length - 1, min(length, most)).round().astype(int).tolist()
-
-
-def state_codes(sequences: pl.DataFrame, positions: list[int]) -> Array:
-    states = pl.col([f"state_{position + 1}" for position in positions])
-    return sequences.select(states.to_physical().cast(pl.Int32).fill_null(ENDED)).to_numpy(order="c")
 
 
 def person_weights(subject: Subject) -> Array:
@@ -122,7 +118,7 @@ def sequence_index(subject: Subject) -> Drawing:
         if not len(everyone):  # its people were erased
             return layer("rect", [], x=x)
         members = everyone[:: 1 + len(everyone) // 5000]
-        codes = state_codes(sequences[members], positions)
+        codes = sequence_codes(sequences[members], positions)
         # Like goes beside like: first by the mean state, then by the timing.
         means = codes.clip(0).sum(axis=1) / (codes != ENDED).sum(axis=1)
         order = np.lexsort([*codes.T, means.round(1)])

@@ -264,6 +264,16 @@ def guide(channel: Literal["x", "y"], value: float, dashed: bool = True) -> Vega
     return layer(mark, [{"at": value}], **{channel: at("at")})
 
 
+def dots_with_intervals(x: VegaSpec, y: VegaSpec, colour: VegaSpec) -> list[VegaSpec]:
+    """The rows have `ci_low` and `ci_high`."""
+    return [
+        layer(
+            {"type": "rule", "strokeWidth": 2.5}, x=at("ci_low"), x2={"field": "ci_high"}, y=y, color=colour
+        ),
+        layer({"type": "circle", "size": 90, "opacity": 1, "tooltip": True}, x=x, y=y, color=colour),
+    ]
+
+
 def shortened(text: str, length: int) -> str:
     """Cut in the middle, as survey questions often differ only at the end."""
     half = (length - 1) // 2

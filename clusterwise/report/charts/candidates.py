@@ -7,7 +7,7 @@ from clusterwise.core.fitting.results import Candidate
 from clusterwise.core.methods.catalogue import DISTANCES, title_of
 from clusterwise.report.charts import vega
 from clusterwise.report.charts.vega import Drawing, VegaSpec, at, layer, number, plot
-from clusterwise.report.colours import INK, palette
+from clusterwise.report.colours import INK, SLATE, palette
 from clusterwise.report.names import candidate_name
 from clusterwise.report.outline import Chart
 from clusterwise.report.subject import staged
@@ -44,7 +44,7 @@ _AXES = {
 }
 
 
-def curve_charts(
+def candidate_charts(
     stage: Stage, compared: list[Candidate], best: str, criterion: str | None = None
 ) -> list[Chart]:
     """One for each index that several candidates have. Given a criterion, the report takes only the nearest."""
@@ -71,7 +71,7 @@ def curve(stage: Stage, candidates: list[Candidate], index: str, best: str) -> D
         )
         groups.setdefault(name[0].upper() + name[1:], []).append(candidate)
     series = list(dict.fromkeys(map(_series, candidates)))
-    colours = palette(series, "trajectories") if len(series) > 1 else {series[0]: "#33465c"}
+    colours = palette(series, "trajectories") if len(series) > 1 else {series[0]: SLATE}
     colour = vega.colour("series", colours, legend=len(series) > 1)
     shown, columns = list(groups.items())[: vega.MAX_PANELS], min(len(groups), 2)
     views = [

@@ -13,7 +13,7 @@ from clusterwise.report.names import decimals_for
 from clusterwise.report.outline import Blocks, Cell, Chart, Finding, Section, TextTable, section
 from clusterwise.report.stage_sections import stage_findings, stage_sections
 from clusterwise.report.subject import Subject
-from clusterwise.report.text_tables import Cells, amount, named, prose, share, text_table, toned
+from clusterwise.report.text_tables import TextCells, amount, named, prose, share, text_table, toned
 from clusterwise.report.traits import MIN_LIFT, sketch, topics, traits, with_totals, without_negatives
 from clusterwise.report.variables import labelled_points
 from clusterwise.table.cells import numeral
@@ -63,7 +63,7 @@ def _segments(subject: Subject) -> Blocks:
     solution, colours = subject.solution("states"), subject.colours("states")
     words = topics(subject.result.variables, subject.result.wording or {})
     every = traits(subject.table("profiles"), solution, subject.states_model)
-    rows: list[Cells] = [
+    rows: list[TextCells] = [
         [named(label, colours), amount(size, 0), share(part), prose(sketch(own, words, 5))]
         for label, size, part, own in zip(
             solution.labels, solution.sizes, solution.shares, every, strict=True
@@ -88,7 +88,7 @@ def _answers(subject: Subject) -> TextTable:
     solution, colours = subject.solution("states"), subject.colours("states")
     table = with_totals(subject.table("profiles"), solution).with_columns(value=pl.coalesce("mean", "share"))
     table = without_negatives(table)
-    rows: list[Cells] = []
+    rows: list[TextCells] = []
     previous, means = None, {own.name: _mean_of(own) for own in subject.states_model.preparation.variables}
     for (variable, category), line in table.partition_by("variable", "category", as_dict=True).items():
         places = decimals_for(line["value"])
@@ -102,7 +102,7 @@ def _answers(subject: Subject) -> TextTable:
             [question, prose(str(category or means[str(variable)])), cell(line["total"][0]), *figures]
         )
         previous = variable
-    heads: Cells = [
+    heads: TextCells = [
         prose("Question"),
         prose("Answer"),
         "Total",
