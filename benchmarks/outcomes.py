@@ -84,8 +84,33 @@ def profile(settings: Settings) -> Iterator[Measurement]:
             seconds,
             peer="R's tests, column by column",
             peer_seconds=peer["seconds"],
+            target=10,
             quality=f"the same finding for {alike:.0%} of the columns",
+            as_good=bool(alike >= 0.95),
             peak_mb=peak(),
+        )
+
+
+def named_columns(settings: Settings) -> Iterator[Measurement]:
+    """No peer gives these with the model's own error, so the check is against the truth."""
+    for n in settings.sizes(1000, 100_000):
+        data = outcome_data(settings.rng(5), n, 3)
+        spec = {
+            "evidence": "none",
+            "states": {"method": "lpa", "k": 3},
+            "data": {"variables": data.columns[:6]},
+        }
+        source = analyze(data, spec)
+        asked = {"outcomes": ["y"], "covariates": ["y", "unrelated"]}
+        seconds, run = timed(lambda source=source, asked=asked: source.follow(asked))
+        term = run.result.covariates.terms[0]
+        misses = np.abs(np.subtract(term.coefficients[1:], TRUE_MEANS[1:])) / term.standard_errors[1:]
+        yield Measurement(
+            "an outcome and two covariates, corrected, after `lpa`",
+            f"{n:,} × 6",
+            seconds,
+            quality=f"log odds within {misses.max():.1f} standard errors of the truth",
+            as_good=bool(misses.max() < 4),
         )
 
 
@@ -121,5 +146,5 @@ def discrepancy(settings: Settings) -> Iterator[Measurement]:
 
 
 def run(settings: Settings) -> Iterator[Measurement]:
-    for part in (profile, discrepancy, bch):
+    for part in (profile, named_columns, discrepancy, bch):
         yield from part(settings)

@@ -1,10 +1,11 @@
-"""Short forms
+"""Short forms, tracking, reports and exports
 
 `python -m benchmarks.segments [REPLICATES]` prints how far tracking, short forms and partial answers can be trusted.
 """
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 import clusterwise
 from benchmarks.harness import Measurement, Settings, timed
 from benchmarks.segment_designs import survey
+from clusterwise.report.export import table_file
 
 REGROWN = [0.45, 0.25, 0.2, 0.1]
 # The method, the rows in each of the fit and the wave, the design of both, and what is different in the wave.
@@ -48,7 +50,7 @@ def states_of(model, rows: pl.DataFrame) -> np.ndarray:
     return np.array([one.state for one in model.assign(rows.to_dicts())])
 
 
-def run(settings: Settings) -> Iterator[Measurement]:
+def short_forms(settings: Settings) -> Iterator[Measurement]:
     for n in settings.sizes(1200, 10_000):
         rows, later = survey(settings.seed, n), survey(settings.seed + 1, 5000)
         fit = segmented(rows)
@@ -74,6 +76,35 @@ def run(settings: Settings) -> Iterator[Measurement]:
             quality=f"{ours:.1%} right, against {theirs:.1%}",
             as_good=ours >= theirs - 0.01,
         )
+
+
+def after_a_fit(settings: Settings) -> Iterator[Measurement]:
+    """The waits that follow the default job. None has a peer."""
+    for n in settings.sizes(1000, 100_000):
+        rng, rows = settings.rng(1), survey(settings.seed, n)
+        others = {"age": rng.integers(18, 80, n), "region": rng.choice(["north", "south", "east", "west"], n)}
+        fit, later = clusterwise.analyze(rows.with_columns(**others)), survey(settings.seed + 1, n)
+        model, observations = fit.models["states"], fit.tables["observations"]
+        works = {
+            "Compare three solutions": partial(fit.follow, {"kind": "comparison"}),
+            "Track a later wave": partial(clusterwise.analyze, later, model=model),
+            "One chart, as PNG": partial(fit.chart, "profiles", "png"),
+            "The report": fit.report,
+            "The client's report": partial(fit.report, audience="client"),
+            "The client's workbook": partial(fit.workbook, audience="client"),
+            "The analyst's workbook, which holds every table": fit.workbook,
+            **{
+                f"`observations` as {format}": partial(table_file, observations, format)
+                for format in ("csv", "sav", "xlsx")
+            },
+        }
+        for name, work in works.items():
+            yield Measurement(name, f"{n:,} × 20", timed(work, repeats=2, budget=2)[0])
+
+
+def run(settings: Settings) -> Iterator[Measurement]:
+    yield from short_forms(settings)
+    yield from after_a_fit(settings)
 
 
 def tracking_rates(replicates: int) -> None:
