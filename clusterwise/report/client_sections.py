@@ -62,7 +62,7 @@ def client_sections(subject: Subject) -> list[Section]:
 def _segments(subject: Subject) -> Blocks:
     solution, colours = subject.solution("states"), subject.colours("states")
     words = topics(subject.result.variables, subject.result.wording or {})
-    every = traits(subject.table("profiles"), solution, subject.states_model)
+    every = traits(subject.analysis)
     rows: list[TextCells] = [
         [named(label, colours), amount(size, 0), share(part), prose(sketch(own, words, 5))]
         for label, size, part, own in zip(

@@ -23,11 +23,19 @@ def _wrapped(paragraph: str, indent: str = "  ") -> str:
     return textwrap.fill(paragraph, _WIDTH, initial_indent=indent, subsequent_indent="  ")
 
 
+def _shortened(text: str) -> str:
+    """After a whole word, unless that would lose half of the room."""
+    if len(text) <= _MAX_CELL:
+        return text
+    end = space if (space := text.rfind(" ", 0, _MAX_CELL)) > _MAX_CELL // 2 else _MAX_CELL - 1
+    return f"{text[:end].rstrip(',:;')}…"
+
+
 def _aligned(table: TextTable) -> str:
     columns = []
     for place, head in enumerate(table.columns):
         texts = [cell.text for cell in (head, *(row.cells[place] for row in table.rows))]
-        texts = [text if len(text) <= _MAX_CELL else f"{text[: _MAX_CELL - 1]}…" for text in texts]
+        texts = list(map(_shortened, texts))
         align = "<" if head.is_prose or place == 0 else ">"
         columns.append([f"{text:{align}{max(map(len, texts))}}" for text in texts])
     lines = [f"  {'  '.join(line)}".rstrip() for line in zip(*columns, strict=True)]

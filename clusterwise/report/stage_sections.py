@@ -1,11 +1,12 @@
 """What there is to say and show of fitted states and trajectories."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
-from clusterwise.core.fitting.results import Solution
 from clusterwise.core.prepare.exclusions import counted
 from clusterwise.report import estimates, stage_tables
 from clusterwise.report.charts import (
@@ -34,11 +35,12 @@ VIEWS: dict[str, Callable[[Subject, Stage, pl.DataFrame], Blocks]] = {
 }
 """How to show a table that only some methods make, by its name. The trajectories' has `trajectory_` before it."""
 
+_SENTENCE_END = re.compile(r"(?<=\.) ")
 _NOUNS: dict[Stage, tuple[str, str]] = {"states": ("state", "row"), "trajectories": ("trajectory", "person")}
 
 
 def stage_findings(subject: Subject) -> list[Finding]:
-    findings = []
+    findings: list[Finding] = []
     for stage, solution in subject.result.solutions.items():
         if stage == "states":
             title = f"{counted(solution.k, 'state')} in {subject.result.n_used or 0:,} rows"
@@ -52,6 +54,11 @@ def stage_findings(subject: Subject) -> list[Finding]:
                 found.good_for,
                 solution.rationale,
             ]
+            if findings and (first := subject.solution("states").evidence):
+                said = set(_SENTENCE_END.split(first.summary)[1:])
+                paragraphs[0] = " ".join(own for own in _SENTENCE_END.split(found.summary) if own not in said)
+                if found.good_for == first.good_for:
+                    paragraphs[2] = "The same advice holds as for the states."
             findings.append(Finding(title, list(filter(None, paragraphs)), found.headline, found.verdict))
         else:
             findings.append(Finding(title, []))
@@ -71,7 +78,7 @@ def stage_sections(subject: Subject) -> list[Section]:
         section(
             "selection",
             "The comparison" if has_choice else "The fit",
-            (block for stage, solution in stages for block in _comparison(stage, solution)),
+            (block for stage, _ in stages for block in _comparison(subject, stage)),
             "Candidates" if has_choice else "Fit",
         ),
         section(
@@ -218,14 +225,19 @@ def _of_channel(subject: Subject, number: int | None, draw: Callable[[Subject], 
     return draw(subject if number is None else sequences.channel_subject(subject, number))
 
 
-def _comparison(stage: Stage, solution: Solution) -> Blocks:
+def _comparison(subject: Subject, stage: Stage) -> Blocks:
+    solution = subject.solution(stage)
     criterion = solution.criterion
     yield from candidate_charts(stage, solution.candidates, "chosen", criterion or "bic")
     if solution.fit.log_likelihood is not None:
-        yield estimates.class_choice(stage, solution)
-        return
-    criteria, remark = ({criterion}, "Chosen") if criterion else (set(), "")
-    yield stage_tables.candidates(f"Fit of the {stage}", stage, solution.candidates, criteria, remark, True)
+        table = estimates.class_choice(stage, solution)
+    else:
+        criteria, remark = ({criterion}, "Chosen") if criterion else (set(), "")
+        table = stage_tables.candidates(
+            f"Fit of the {stage}", stage, solution.candidates, criteria, remark, True
+        )
+    # Whoever listed the ks is there to compare them.
+    yield replace(table, is_key=bool(criterion) and isinstance(subject.spec[stage].get("k"), list))
 
 
 def _evidence(subject: Subject, stage: Stage) -> Blocks:

@@ -78,10 +78,7 @@ def sketches(subject: Subject, stage: Stage) -> list[str]:
 def _state_sketches(subject: Subject) -> list[str]:
     """The three variables on which each state is farthest from the rest."""
     words = topics(subject.result.variables, subject.result.wording or {})
-    return [
-        sketch(own, words)
-        for own in traits(best_profiles(subject), subject.solution("states"), subject.states_model)
-    ]
+    return [sketch(own, words) for own in traits(subject.analysis, best_profiles(subject))]
 
 
 def _trajectory_sketches(subject: Subject) -> list[str]:

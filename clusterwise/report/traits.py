@@ -31,6 +31,8 @@ class Trait:
     """The same for every state."""
     answer: str | None = None
     """On a scale of words, whose 1 may be either end: the word that the state's mean is at, or tends to."""
+    is_tick: bool = False
+    """A number that is 0 or 1."""
 
     @property
     def strength(self) -> float:
@@ -45,6 +47,8 @@ class Trait:
     def phrase(self, topic: str) -> str:
         if self.answer:
             return f"{topic}: {self.answer}"
+        if self.is_tick:
+            return topic if self.lift > 0 else f"not {topic}"
         if self.category is None:
             return f"{'high' if self.lift > 0 else 'low'} {topic}"
         if self.category.lower() in _YES + _NO:
@@ -71,10 +75,24 @@ def without_negatives(profiles: pl.DataFrame) -> pl.DataFrame:
     return profiles.filter(~(is_pair & pl.col("category").str.to_lowercase().is_in(_NO).fill_null(False)))
 
 
-def traits(profiles: pl.DataFrame, solution: Solution, model: StatesModel) -> list[list[Trait]]:
-    """For each state, the most telling first, and one for a variable at most."""
+def _ticks(profiles: pl.DataFrame) -> set[str]:
+    """The numbers that are all 0 or 1. Of those between 0 and 1, only these have the variance m(1 − m)."""
+    mean, n = pl.col("mean"), pl.col("n") if "n" in profiles else pl.lit(math.inf)
+    is_binomial = (pl.col("sd").fill_null(0) ** 2 * (1 - 1 / n) - mean * (1 - mean)).abs() < 1e-9
+    found = profiles.drop_nulls("mean").group_by("variable").agg(is_tick=is_binomial.all())
+    return set(found.filter("is_tick")["variable"])
+
+
+def traits(analysis: Analysis, profiles: pl.DataFrame | None = None) -> list[list[Trait]]:
+    """For each state, the most telling first, and one for a variable at most. `profiles` replaces the job's own."""
+    solution, model, ticks = (
+        analysis.result.states,
+        analysis.models["states"],
+        _ticks(analysis.tables["profiles"]),
+    )
+    assert solution and isinstance(model, StatesModel)
     lines: dict[tuple[str, str | None], list[float]] = defaultdict(lambda: [0.0] * solution.k)
-    table = with_totals(profiles, solution)
+    table = with_totals(analysis.tables["profiles"] if profiles is None else profiles, solution)
     for state, variable, category, lift in zip(
         table["state"].to_physical(), table["variable"], table["category"], table["lift"], strict=True
     ):
@@ -90,7 +108,9 @@ def traits(profiles: pl.DataFrame, solution: Solution, model: StatesModel) -> li
 
     def in_words(trait: Trait, state: int) -> Trait:
         points = scales.get(trait.variable)
-        return replace(trait, answer=_answer(points, *means[state, trait.variable])) if points else trait
+        if points:
+            return replace(trait, answer=_answer(points, *means[state, trait.variable]))
+        return replace(trait, is_tick=True) if trait.variable in ticks else trait
 
     found = []
     for state in range(solution.k):
@@ -136,8 +156,8 @@ def sketch(own: list[Trait], words: Mapping[str, str], length: int = 3) -> str:
 def suggested_labels(analysis: Analysis) -> list[str]:
     """For its states: all different, and short enough to be labels."""
     result, model = analysis.result, analysis.models["states"]
-    assert result.states and isinstance(model, StatesModel)
-    variables, every = model.preparation.names, traits(analysis.tables["profiles"], result.states, model)
+    assert isinstance(model, StatesModel)
+    variables, every = model.preparation.names, traits(analysis)
     words = topics(variables, result.wording or {})
     every = [[own[0], *sorted(own[1:], key=own[0].repeats)] if own else [] for own in every]
 

@@ -44,17 +44,25 @@ def labelled_points(variable: Variable) -> dict[float, str]:
     return dict(sorted(zip(codes, words, strict=True))) if has_words else {}
 
 
-def scale_key(subject: Subject) -> str:
-    """What the ends of the variables' scales mean."""
+def scale_key(subject: Subject, in_codes: bool = True) -> str:
+    """What the ends of the variables' scales mean. Their codes are for figures in original units."""
     names, by_ends = titles(subject), dict[str, list[str]]()
     variables = subject.states_model.preparation.variables
     for variable in variables:
         if points := labelled_points(variable):
-            ends = " to ".join(f"{numeral(code)} ({points[code]})" for code in (min(points), max(points)))
-            by_ends.setdefault(ends, []).append(names.get(variable.name, variable.name))
+            low, high = (
+                f"{numeral(code)} ({points[code]})" if in_codes else f"“{points[code]}”"
+                for code in (min(points), max(points))
+            )
+            key = (
+                f"Answers run from {low} to {high}"
+                if in_codes
+                else f"Lower is towards {low} and higher towards {high}"
+            )
+            by_ends.setdefault(key, []).append(names.get(variable.name, variable.name))
     if len(by_ends) == 1 and sum(map(len, by_ends.values())) == len(variables):
-        return f"Answers run from {next(iter(by_ends))}."
+        return f"{next(iter(by_ends))}."
     return " ".join(
-        f"Answers run from {ends} in {own[0]!r}{f' and {len(own) - 1} more' if own[1:] else ''}."
-        for ends, own in list(by_ends.items())[:_MAX_SCALES]
+        f"{key} in {own[0]!r}{f' and {len(own) - 1} more' if own[1:] else ''}."
+        for key, own in list(by_ends.items())[:_MAX_SCALES]
     )

@@ -151,3 +151,11 @@ def test_a_choice_in_a_cell_is_read_as_a_covariate(survey):
     run = analyze(survey, data={"variables": ["a", "b"]}, states=LPA | {"covariates": [f"{MEDIA} [Radio]"]})
     chances = [each.probabilities["State 1"] for each in run.models["states"].assign(survey.to_dicts())]
     assert chances == pytest.approx(run.tables["observations"]["probability_1"].to_list(), abs=1e-6)
+
+
+def test_a_grid_crosses_the_forms_of_growth():
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame({"id": np.arange(200) // 4, "week": np.arange(200) % 4, "y": rng.normal(size=200)})
+    grid = {"method": "growth", "k": 2, "random": ["none", "intercept"]}
+    run = clusterwise.analyze(rows, {"kind": "selection", "data": {"variables": ["y"]}, "trajectories": grid})
+    assert [each.options["random"] for each in run.result.selection.candidates] == ["none", "intercept"]

@@ -34,7 +34,9 @@ def test_charts_speak_of_the_items_and_their_answers(run):
     charts = {name: run.chart(name).decode() for name in run.charts()}
     assert not [name for name, chart in charts.items() if '"v1"' in chart and "the police" not in chart]
     assert sum("the police" in chart for chart in charts.values()) >= 4
-    assert "from 1 (A great deal) to 3 (Not at all)" in charts["heatmap"].replace('","', " ")
+    assert "Lower is towards “A great deal” and higher towards “Not at all”" in charts["heatmap"].replace(
+        '","', " "
+    )
     assert '"Some"' in charts["histograms"]
 
 

@@ -26,14 +26,14 @@ from clusterwise.report.subject import Subject
 from clusterwise.result import Analysis
 from clusterwise.types import Stage
 
-CROSSED = ("method", "model", "distance", "dissimilarity")
+CROSSED = ("method", "model", "distance", "dissimilarity", "degree", "random")
 MAX_OPTIONS = 1000
 ROWS_WORTH_SHARING = 50_000
 """A grid fans out once its rows times its options reach this."""
 
 
 def _listed(given: Any) -> Any:
-    """One option is a list of one. Where its method, model or distance is a list, it stands for each combination."""
+    """One option is a list of one. Where one of `CROSSED` is a list, it stands for each combination."""
     entries = [given] if isinstance(given, dict) else given
     if not isinstance(entries, list):
         return given

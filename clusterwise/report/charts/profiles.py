@@ -34,7 +34,7 @@ def _parts(subject: Subject, units: Units) -> tuple[pl.DataFrame, pl.DataFrame, 
         .select("state", "share", "line", *intervals, name=pl.format("{}: {}", "variable", "category"))
     )
     note = telling_note(len(names), len(subject.result.variables))
-    note = vega.sentences(note, scale_key(subject))
+    note = vega.sentences(note, scale_key(subject, in_codes=units == "original"))
     if has_estimated_profiles(subject):
         note = vega.sentences("The model's estimates.", note)
     return _shortened(means), _shortened(shares), vega.sentences(note, _answers_note(shares))

@@ -21,7 +21,7 @@ async function drawAll(figures) {
   }
 }
 
-export function sectionPanel(view, { blocks }, renamed) {
+export function sectionPanel(view, { name, blocks }, renamed) {
   const cards = [];
   const figures = [];
   for (const block of blocks) {
@@ -29,7 +29,7 @@ export function sectionPanel(view, { blocks }, renamed) {
       figures.push(chartFigure(view.job, block));
       cards.push(figures.at(-1).element);
     } else if (block.type === "table") {
-      const isClusters = block.is_key && view.stages.includes(block.stage);
+      const isClusters = block.is_key && view.stages.includes(name);
       cards.push(isClusters ? clustersForm(view, block, renamed) : tableCard(view.job, block));
       const { states, trajectories } = view.result;
       if (isClusters && !states && trajectories.states.length) cards.push(givenStatesForm(view, renamed));
