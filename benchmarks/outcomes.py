@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import Measurement, Settings, peak_memory, timed
-from benchmarks.outcome_designs import KINDS, Study, outcome_data
+from benchmarks.outcome_designs import KINDS, TRUE_MEANS, Study, outcome_data
 from benchmarks.peers import run_python, run_r
 from clusterwise.local import analyze
 

@@ -18,6 +18,8 @@ from clusterwise.types import Array
 MAX_CATEGORIES = 20
 OTHERS = "All others"
 _SCALE_POINTS = range(4, 12)
+_GLANCE = 64
+"""These first rows nearly always show a third value, where there is one."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ class Measure:
         if self.categories or not self.varies:
             return False
         low, high = self.ends
-        return self.is_indicator or not np.count_nonzero((self.values > low) & (self.values < high))
+        parts = () if self.is_indicator else (self.values[:_GLANCE], self.values)
+        return not any(np.count_nonzero((part > low) & (part < high)) for part in parts)
 
     @property
     def is_share(self) -> bool:
@@ -80,15 +83,13 @@ class Measure:
         values = self.coded[rows, None]
         return (values == np.arange(self.width)).astype(np.float64) if self.categories else values
 
-    def of_rows(self, rows: Array) -> "Measure":
+    def of_rows(self, rows: Array, has_every_row: bool = False) -> "Measure":
         """Categories that none of these rows has are dropped."""
         values = self.values.take(rows)
-        if self.categories is None:
-            return Measure(self.name, values, levels=self.levels)
+        if self.categories is None or has_every_row:
+            return Measure(self.name, values, self.categories, self.levels)
         places = np.fmin(values, self.width).astype(np.int64)
         is_used = np.bincount(places, minlength=self.width)[: self.width] > 0
-        if is_used.all():
-            return Measure(self.name, values, self.categories)
         names = [name for name, used in zip(self.categories, is_used, strict=True) if used]
         return Measure(self.name, np.append(is_used.cumsum() - 1, np.nan)[places], names)
 

@@ -55,8 +55,12 @@ def _order(keys: list[Array | None], measures: Measures, rows: Array) -> Array:
     return order
 
 
-def of_rows(measures: Measures, rows: Array) -> Measures:
-    return {field: [measure.of_rows(rows) for measure in each] for field, each in measures.items()}
+def of_rows(measures: Measures, rows: Array, n_rows: int | None = None) -> Measures:
+    """Give `n_rows` if each category is known to occur among that many."""
+    has_every_row = n_rows == np.count_nonzero(np.bincount(rows))
+    return {
+        field: [measure.of_rows(rows, has_every_row) for measure in each] for field, each in measures.items()
+    }
 
 
 def _classification(
@@ -96,7 +100,11 @@ def members_of_states(states: FinishedStates, measures: Measures) -> MeasuredMem
         )
     classification = _classification(states.rule.k, states, order, prepared.weights, prepared.persons)
     return MeasuredMembers(
-        classification, of_rows(measures, prepared.used[order]), order, features, decisions=tuple(decisions)
+        classification,
+        of_rows(measures, prepared.used[order], prepared.table.n_rows),
+        order,
+        features,
+        decisions=tuple(decisions),
     )
 
 
