@@ -20,6 +20,8 @@ from clusterwise.core.indices.silhouette import silhouettes
 from clusterwise.core.methods.kernels.merges import cut
 from clusterwise.core.methods.linkage import Linkage
 from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.sorting import distinct_rows
+from clusterwise.core.panel.sequences import sort_keys
 from clusterwise.core.space import Space
 from clusterwise.types import Array, generator
 
@@ -54,7 +56,8 @@ class Chain:
 
 def _grouping(codes: Array) -> Array:
     """The silhouettes of Ward's tree on Hamming distances, cut at each of KS."""
-    space, _ = Space.of(codes, np.ones(len(codes)), Hamming())
+    found = distinct_rows(sort_keys(codes, int(codes.max()) + 1), np.ones(len(codes)))
+    space = Space(codes[found.rows], found.weights, found.counts, Hamming())
     if len(space) < 2:
         return np.zeros(len(KS))
     tree = _WARD.tree(space)

@@ -28,6 +28,13 @@ def widened(codes: Array, width: int) -> Array:
     return np.ascontiguousarray(codes, dtype=np.int32)
 
 
+def sort_keys(codes: Array, n_codes: int) -> Array:
+    """(n, few) whole numbers that sort as the sequences do, but faster, as each holds many positions."""
+    bits = n_codes.bit_length()
+    parts = [codes[:, span] for span in spans(codes.shape[1], 62 // bits)]
+    return np.column_stack([np.einsum("ij,j->i", p, 1 << bits * np.arange(p.shape[1])[::-1]) for p in parts])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sequences(Cohort):
     codes: Array
@@ -45,12 +52,7 @@ class Sequences(Cohort):
 
     @cached_property
     def keys(self) -> Array:
-        """(n, few) whole numbers that sort as the sequences do, but faster, as each holds many positions."""
-        bits = len(self.alphabet).bit_length()
-        parts = [self.codes[:, span] for span in spans(self.codes.shape[1], 62 // bits)]
-        return np.column_stack(
-            [np.einsum("ij,j->i", p, 1 << bits * np.arange(p.shape[1])[::-1]) for p in parts]
-        )
+        return sort_keys(self.codes, len(self.alphabet))
 
     @cached_property
     def distinct(self) -> Distinct:
