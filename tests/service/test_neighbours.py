@@ -77,7 +77,9 @@ def test_a_small_file_of_many_rows_is_not_unpacked_in_the_gateway(gateway):
 
 def test_empty_rows_for_a_wide_model_are_not_scored_in_the_gateway(gateway):
     def cpu_seconds():
-        own, *others = (sum(process.cpu_times()[:2]) for process in gateway.family())
+        # Not the worker's subprocess: that of a canceled job may end meanwhile, and take its time with it.
+        processes = [gateway.family()[0], *gateway.subprocesses("service.isolated")]
+        own, *others = (sum(process.cpu_times()[:2]) for process in processes)
         return np.array([own, sum(others)])
 
     centres = [{f"v{j}": level for j in range(1000)} for level in (0, 9)]
