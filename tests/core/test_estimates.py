@@ -12,7 +12,7 @@ from clusterwise.core.latent.emissions import Emissions
 from clusterwise.core.latent.membership import Membership
 from clusterwise.core.latent.mixture.identification import identified_parameters
 from clusterwise.core.latent.mixture.model import FiniteMixture
-from clusterwise.core.latent.sandwich import influence
+from clusterwise.core.latent.sandwich import Sandwich
 from clusterwise.core.latent.search import Search
 from clusterwise.errors import InputError
 from tests.core.samples import MODELS
@@ -58,6 +58,7 @@ def by_numerical_sandwich(each, start, weights, people):
 @pytest.mark.parametrize("rows_each", [1, 3])
 def test_errors_are_the_sandwich_with_weights_gaps_and_people(rows_each, monkeypatch):
     monkeypatch.setattr("clusterwise.core.latent.sandwich.MAX_CELLS_AT_ONCE", 700)
+    monkeypatch.setattr("clusterwise.core.latent.sandwich.MIN_UNITS_AT_ONCE", 1)
     rng, people = np.random.default_rng(2), np.arange(300) // rows_each
     x = rng.normal(size=(300, 3)) + 0.5 * rng.normal(size=(300, 1))[people] + 2.5 * (people % 3 == 0)[:, None]
     x = x * [1, 20, 1] + [0, 100, 0]
@@ -85,7 +86,7 @@ def test_a_rows_influence_is_what_weighting_it_more_does(code):
     x = rng.normal(size=(150, 3)) * [1, 2, 0.5] + 3 * (rng.logistic(size=(150, 1)) < covariate)
     x[rng.random(x.shape) < 0.05] = np.nan
     ones = np.ones(150)
-    model = FiniteMixture.made_of(Emissions.of(x, ones, (0, 0, 0), code), Membership.of(covariate, ones))
+    model = FiniteMixture(Emissions.of(x, ones, (0, 0, 0), code), Membership.of(covariate, ones))
     theta = Search.of(model, 0).best(2, 4).theta
 
     def settled(weights):
@@ -98,7 +99,12 @@ def test_a_rows_influence_is_what_weighting_it_more_does(code):
 
     at = settled(ones)
     moved = read(settled(ones + 0.001 * (np.arange(150) == 7))) - read(at)
-    foreseen = read(at + 0.001 * influence(model, 2, at)[7]) - read(at)
+    sandwich, influence = Sandwich.of(model, 2, at), np.zeros(len(at))
+    statistics = model.e_step(2, sandwich.theta, by_unit=True)[1]
+    influence[sandwich.scales > 0] = (
+        sandwich.bread @ (statistics[7] - statistics.mean(axis=0))[statistics.any(axis=0)]
+    )
+    foreseen = read(at + 0.001 * influence) - read(at)
     assert foreseen == pytest.approx(moved, abs=0.01 * np.abs(moved).max())
 
 
@@ -245,7 +251,7 @@ def test_an_estimate_on_its_boundary_says_so():
 )
 def test_identification_is_by_rank(levels, k, short_by):
     values = np.random.default_rng(0).integers(levels, size=(50, len(levels))).astype(float)
-    model = FiniteMixture.made_of(Emissions.of(values, np.ones(50), levels, "EEI"), None)
+    model = FiniteMixture(Emissions.of(values, np.ones(50), levels, "EEI"), None)
     assert model.n_parameters(k) - identified_parameters(model, k) == short_by
 
 

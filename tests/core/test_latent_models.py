@@ -87,7 +87,7 @@ def test_the_parts_make_the_same_model_as_the_fused_loop(code, n_covariates):
     values[rng.random(values.shape) < 0.1] = np.nan
     weights = rng.uniform(0.5, 1.5, 200)
     membership = Membership.of(covariates, weights) if n_covariates else None
-    model = FiniteMixture.made_of(Emissions.of(values, weights, (0, 0, 0, 3), code), membership)
+    model = FiniteMixture(Emissions.of(values, weights, (0, 0, 0, 3), code), membership)
     start = model.run_em(2, model.random_starts(2, 1, rng), plain=5, limit=1, tolerance=0)[0]
     fused = model.run_em(2, start, plain=0, limit=500, tolerance=1e-9)
     from_parts = LatentModel.run_em(model, 2, start, plain=0, limit=500, tolerance=1e-9)
@@ -95,3 +95,36 @@ def test_the_parts_make_the_same_model_as_the_fused_loop(code, n_covariates):
     assert model.e_step(2, fused[0][0], by_unit=True)[1].sum(axis=0) == pytest.approx(
         model.e_step(2, fused[0][0])[1][0]
     )
+
+
+def mixed_model(code, gaps, n=400):
+    rng = np.random.default_rng(3)
+    classes, covariates, weights = rng.integers(3, size=n), rng.normal(size=(n, 1)), rng.uniform(0.5, 1.5, n)
+    values = np.column_stack(
+        [rng.normal(size=(n, 3)) + 2 * np.eye(3)[classes], rng.binomial(2, 0.2 + 0.3 * classes)]
+    )
+    values[rng.random(values.shape) < gaps] = np.nan
+    return FiniteMixture(
+        Emissions.of(values, weights, (0, 0, 0, 3), code), Membership.of(covariates, weights)
+    )
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+@pytest.mark.parametrize("code", ["EEI", "VVI", "EEE", "VVV"])
+def test_the_tangent_has_the_slopes_of_the_em_step(code, gaps):
+    model = mixed_model(code, gaps)
+    theta = model.em_steps(3, Search.of(model, 0).best(3, 4).theta[None])[1][0]
+    nudged = theta * (1 + 1e-6 * np.random.default_rng(0).normal(size=(5, len(theta))))
+    moved = model.em_steps(3, nudged)[1] - model.em_steps(3, theta[None])[1]
+    near = model.em_steps_near(3, theta)
+    assert near(nudged) - near(theta[None]) == pytest.approx(moved, abs=1e-4 * np.abs(moved).max())
+
+
+@pytest.mark.parametrize("code", ["EEI", "VVV"])
+def test_rough_steps_stay_within_their_tolerance(code):
+    model, tolerance = mixed_model(code, 0), 4e-4
+    starts = model.random_starts(3, 8, np.random.default_rng(0))
+    exact = model.run_em(3, starts, plain=0, limit=1, tolerance=0)
+    rough = model.run_em(3, starts, plain=0, limit=1, tolerance=tolerance)
+    assert 0 < np.abs(rough[1] - exact[1]).max() < tolerance
+    assert rough[0] == pytest.approx(exact[0], abs=1e-5)

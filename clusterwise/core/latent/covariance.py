@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
+from clusterwise.core.numerics.inverse import invert
 from clusterwise.core.numerics.kernels import subroutine
 from clusterwise.types import Array
 
@@ -215,28 +216,3 @@ def estimate_covariances(scatter: Array, sizes: Array, structure: Structure, axe
                 for p in range(d):
                     total += axes[own, p, i] * variances[c, p] * axes[own, p, j]
                 out[c, i, j] = out[c, j, i] = total
-
-
-@subroutine()
-def invert(matrices: Array, m: int, size: int, out: Array, pivots: Array) -> None:
-    """Invert the leading size × size part of matrix m by the sweep operator.
-
-    `pivots[m]` gets each variable's variance given those before it; their product is the determinant.
-    """
-    if matrices.shape[2] == 1:
-        for i in range(size):
-            pivots[m, i], out[m, i, 0] = matrices[m, i, 0], 1 / matrices[m, i, 0]
-        return
-    for i in range(size):
-        for j in range(size):
-            out[m, i, j] = matrices[m, i, j]
-    for p in range(size):
-        pivots[m, p] = out[m, p, p]
-        inverse, out[m, p, p] = 1 / pivots[m, p], 1.0
-        for j in range(size):
-            out[m, p, j] *= inverse
-        for i in range(size):
-            if i != p:
-                factor, out[m, i, p] = out[m, i, p], 0.0
-                for j in range(size):
-                    out[m, i, j] -= factor * out[m, p, j]

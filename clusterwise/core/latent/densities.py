@@ -10,8 +10,8 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from clusterwise.core.latent.covariance import invert
 from clusterwise.core.numerics.exp_log import exp_of_negative
+from clusterwise.core.numerics.inverse import invert
 from clusterwise.core.numerics.kernels import kernel, subroutine
 from clusterwise.types import Array
 

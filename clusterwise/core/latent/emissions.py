@@ -15,7 +15,7 @@ from clusterwise.core.latent.covariance import (
 )
 from clusterwise.core.latent.densities import NONE, Density, Findings, RowData, visit
 from clusterwise.core.latent.logit import Patterns
-from clusterwise.core.latent.m_step import Estimated, Family, estimate
+from clusterwise.core.latent.m_step import Estimated, Family, estimate, new_estimated
 from clusterwise.core.latent.observations import Observations
 from clusterwise.core.latent.parameters import Parameters, draw_values
 from clusterwise.types import Array
@@ -110,7 +110,9 @@ class Emissions:
     def _estimated(self, k: int, part: Array) -> tuple[bool, Estimated]:
         if len(part) > self.n_statistics(k):
             part = self.straightened(k, part)
-        return estimate(self.family, *self.split(k, part), np.empty((k, 0)))
+        statistics, axes = self.split(k, part)
+        model = new_estimated(self.family, k, axes, np.empty((k, 0)))
+        return estimate(self.family, statistics, model), model
 
     def parameters(self, k: int, part: Array) -> Parameters:
         model = self._estimated(k, part)[1]

@@ -14,8 +14,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from clusterwise.core.latent.covariance import Structure, estimate_covariances, invert
+from clusterwise.core.latent.covariance import VARYING, Structure, estimate_covariances
 from clusterwise.core.latent.logit import Patterns, fit_logit
+from clusterwise.core.numerics.inverse import invert
 from clusterwise.core.numerics.kernels import kernel, subroutine
 from clusterwise.types import Array
 
@@ -49,7 +50,13 @@ class Estimated(NamedTuple):
     """(1,) Σ w ln Σ_c exp(coefficients_c · covariates)."""
 
 
-@subroutine()
+@subroutine(inline=True)
+def n_varying(family: Family) -> int:
+    """How many variables have products that differ between the classes: all or none."""
+    volume, shape, orientation = family.structure
+    return len(family.variances) if max(volume, shape, orientation) == VARYING else 0
+
+
 def new_estimated(family: Family, k: int, axes: Array, coefficients: Array) -> Estimated:
     d = len(family.variances)
     width = d if family.structure.orientation else 1
@@ -113,8 +120,6 @@ def m_step(family: Family, stats: Array, model: Estimated) -> bool:
     return True
 
 
-@kernel("Tuple((b1, Estimated))(Family, f8[:, ::1], f8[:, :, ::1], f8[:, ::1])")
-def estimate(family: Family, stats: Array, axes: Array, coefficients: Array) -> tuple[bool, Estimated]:
-    """Whether the M-step holds, and what it gives. `axes` and `coefficients` change in place."""
-    model = new_estimated(family, len(stats), axes, coefficients)
-    return m_step(family, stats, model), model
+@kernel("b1(Family, f8[:, ::1], Estimated)", allocates=False)
+def estimate(family: Family, stats: Array, model: Estimated) -> bool:
+    return m_step(family, stats, model)

@@ -1,6 +1,7 @@
 """What a latent model gives, so that one search, one ratio test and one set of standard errors serve it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -81,6 +82,10 @@ class LatentModel(ABC):
             if np.isfinite(log_likelihoods[start]):
                 stepped[start] = self.m_step(k, statistics[0], theta)
         return log_likelihoods, stepped
+
+    def em_steps_near(self, k: int, theta: Array) -> Callable[[Array], Array]:
+        """Where one EM step takes thetas beside this one. It need only be right to first order."""
+        return lambda thetas: self.em_steps(k, thetas)[1]
 
     def run_em(
         self, k: int, thetas: Array, *, plain: int, limit: int, tolerance: float

@@ -10,19 +10,22 @@ and the covariance is the sum of the squared influences of whatever is independe
 """
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from clusterwise.core.latent.model import LatentModel
-from clusterwise.core.numerics.threads import spans
+from clusterwise.core.numerics.blas import single_threaded_blas
+from clusterwise.core.numerics.threads import parallel_map, spans
 from clusterwise.types import Array
 
 MAX_SIZE = 2000
 """Of the entries of theta that vary. The time grows with its cube."""
-MAX_CELLS_AT_ONCE = 1_000_000
+MAX_CELLS_AT_ONCE, MIN_UNITS_AT_ONCE = 500_000, 1000
+N_SHARES = 4
+"""Into which the units are dealt, for the threads."""
 NUDGE = 1e-6
 MIN_POSITIVE = 1e-4
 """A probability that n cannot lift above this is held at its boundary. Its nudge is no smaller than this one's."""
@@ -76,9 +79,9 @@ class Sandwich:
     scales: Array
     """(size,) how much each entry of theta varies between units; 0 for one that is fixed."""
     bread: Array
-    """(varying entries, S) (I − J)⁻¹ M′."""
+    """(varying entries, statistics that are not always 0) (I − J)⁻¹ M′."""
     meat: Array
-    """(S, S) the covariance of the summed statistics."""
+    """The covariance of the sums of those statistics."""
     ridges: Array
     """(varying entries, any) the directions, in units of `scales`, along which the likelihood is flat."""
     n_people: int
@@ -99,16 +102,12 @@ class Sandwich:
             if members
             else (sparse.diags_array(np.sqrt(model.weights), format="csr"), round(n))
         )
-        meat = np.zeros((len(totals), len(totals)))
-        for pulls in _group_statistics(model, k, theta, loadings, totals / n):
-            used = np.flatnonzero(pulls.any(axis=0))
-            pulls = pulls.take(used, axis=1)
-            meat[np.ix_(used, used)] += pulls.T @ pulls
+        used, meat = _meat(model, k, theta, loadings, totals / n)
         meat *= n_people / max(n_people - 1, 1)
 
-        spreads = np.maximum(np.sqrt(n * meat.diagonal()), np.abs(totals))
-        m_slopes = np.zeros((len(theta), len(totals)))
-        m_slopes[:, spreads > 0] = jacobian(
+        spreads = np.zeros(len(totals))
+        spreads[used] = np.maximum(np.sqrt(n * meat.diagonal()), np.abs(totals[used])).clip(1e-150)
+        m_slopes = jacobian(
             lambda points: np.array([model.m_step(k, point, theta) for point in points]), totals, spreads
         )
         scales = np.maximum(np.sqrt(n * _diagonal(m_slopes, meat)), np.abs(theta))
@@ -116,7 +115,7 @@ class Sandwich:
             bounded = np.where(theta * n < MIN_POSITIVE, 0, np.maximum(scales, MIN_POSITIVE))
             scales = np.where(positive & (scales < MIN_POSITIVE), bounded, scales)
         live = scales > 0
-        em_slopes = jacobian(lambda points: model.em_steps(k, points)[1], theta, scales)[live]
+        em_slopes = jacobian(model.em_steps_near(k, theta), theta, scales)[live]
         own = scales[live, None]
         settling = np.eye(len(own)) - em_slopes * own.T / own
         if not np.isfinite(settling).all():
@@ -148,26 +147,36 @@ def _inverse_beside_ridges(settling: Array) -> tuple[Array, Array]:
     return np.linalg.inv(settling + ridges @ ridges.T), ridges
 
 
-def _group_statistics(
+def _meat(
     model: LatentModel, k: int, theta: Array, loadings: sparse.csr_array, mean: Array
-) -> Iterator[Array]:
-    """Each group's Σ w (s − mean s), some groups at a time."""
+) -> tuple[Array, Array]:
+    """Which statistics are not always 0, and for those the sum over the groups of (Σ w (s − mean s))²."""
     n_groups = loadings.shape[0]
-    for groups in spans(n_groups, 1 + MAX_CELLS_AT_ONCE * n_groups // (len(mean) * loadings.nnz)):
-        held = loadings[groups]
-        units, places = np.unique(held.indices, return_inverse=True)
-        statistics = model.subset(units, np.ones(len(units))).e_step(k, theta, by_unit=True)[1]
-        statistics -= mean
-        yield sparse.csr_array((held.data, places, held.indptr), (held.shape[0], len(units))) @ statistics
+    at_once = 1 + max(MAX_CELLS_AT_ONCE // len(mean), MIN_UNITS_AT_ONCE) * n_groups // loadings.nnz
 
+    def squares_of(pieces: list[slice]) -> dict[bytes, Array]:
+        by_use: dict[bytes, Array] = {}
+        for groups in pieces:
+            held = loadings[groups]
+            units, places = np.unique(held.indices, return_inverse=True)
+            statistics = model.subset(units, np.ones(len(units))).e_step(k, theta, by_unit=True)[1]
+            used = statistics.any(axis=0) | (mean != 0)
+            pulls = statistics.compress(used, axis=1)
+            pulls -= mean[used]
+            pulls = sparse.csr_array((held.data, places, held.indptr), (held.shape[0], len(units))) @ pulls
+            squares = pulls.T @ pulls
+            squares += by_use.get(used.tobytes(), 0)
+            by_use[used.tobytes()] = squares
+        return by_use
 
-def influence(model: LatentModel, k: int, theta: Array) -> Array | None:
-    """(units, size) how far each unit, with its weight, moves theta. None where there are no standard errors."""
-    sandwich = Sandwich.of(model, k, theta)
-    if sandwich is None:
-        return None
-    statistics = model.e_step(k, sandwich.theta, by_unit=True)[1]
-    statistics -= np.outer(model.weights / model.weights.sum(), statistics.sum(axis=0))
-    pulls = np.zeros((len(statistics), len(theta)))
-    pulls[:, sandwich.scales > 0] = statistics @ sandwich.bread.T
-    return pulls
+    pieces = spans(n_groups, at_once)
+    with single_threaded_blas():
+        shares = parallel_map(
+            squares_of, [pieces[first::N_SHARES] for first in range(N_SHARES)][: len(pieces)]
+        )
+    parts = [(np.frombuffer(key, bool), squares) for share in shares for key, squares in share.items()]
+    ever = np.any([used for used, _ in parts], axis=0)
+    meat = np.zeros((ever.sum(), ever.sum()))
+    for used, squares in parts:
+        meat[np.ix_(used[ever], used[ever]) if (used != ever).any() else ...] += squares
+    return ever, meat

@@ -24,7 +24,7 @@ def exp_of_negative(x: float) -> float:
 
 @subroutine(vector_math=True, inline=True)
 def log_from_one(x: float) -> float:
-    """ln(x) for x ≥ 1, to 1e-12, as 2 atanh of the mantissa brought near 1."""
+    """ln(x) for x > 0 that is not subnormal, to 1e-12, as 2 atanh of the mantissa brought near 1."""
     exponent = np.float64(x * 1.4142135623730951).view(np.int64) >> 52
     mantissa = x * np.int64((2046 - exponent) << 52).view(np.float64)
     s = (mantissa - 1) / (mantissa + 1)

@@ -55,8 +55,8 @@ def _numba_type(text: str, namespace: dict[str, Any]) -> Any:
 class Kernel:
     """Compiled, or read from the cache, at its first call, so that importing stays quick."""
 
-    def __init__(self, function: Callable[..., Any], signature: str, vector_math: bool) -> None:
-        self._function, self._signature, self._vector_math = function, signature, vector_math
+    def __init__(self, function: Callable[..., Any], signature: str, options: dict[str, Any]) -> None:
+        self._function, self._signature, self._options = function, signature, options
         self._compiled: Callable[..., Any] | None = None
         self._lock = threading.Lock()
         self.__doc__, self.__module__ = function.__doc__, function.__module__
@@ -70,7 +70,7 @@ class Kernel:
                 self._function.__qualname__ = (
                     f"{self._function.__name__}_{hashlib.sha256(sources).hexdigest()[:10]}"
                 )
-                compiled = numba.njit(**_options(self._vector_math))(self._function)
+                compiled = numba.njit(**self._options)(self._function)
                 compiled._cache = KernelCache(self._function)
                 compiled.compile(_numba_type(self._signature, self._function.__globals__))
                 compiled.disable_compile()
@@ -81,11 +81,16 @@ class Kernel:
         return (self._compiled or self.compiled)(*arguments)
 
 
-def kernel(signature: str, *, vector_math: bool = False) -> Callable[[Callable[..., Any]], Kernel]:
-    """Declare an entry point that Python calls."""
+def kernel(
+    signature: str, *, vector_math: bool = False, allocates: bool = True
+) -> Callable[[Callable[..., Any]], Kernel]:
+    """Declare an entry point that Python calls.
+
+    If it makes no arrays itself, no references are counted to those that it is given, even in its subroutines.
+    """
 
     def declare(function: Callable[..., Any]) -> Kernel:
-        _declared.append(Kernel(function, signature, vector_math))
+        _declared.append(Kernel(function, signature, _options(vector_math) | {"_nrt": allocates}))
         return _declared[-1]
 
     return declare
@@ -101,7 +106,7 @@ def subroutine(*, vector_math: bool = False, inline: bool = False) -> Callable[[
         "no_cpython_wrapper": True,
         "no_cfunc_wrapper": True,
     }  # wrappers only take time to compile
-    return numba.njit(inline="always" if inline else "never", **unwrapped, **_options(vector_math))
+    return numba.njit(inline="always" if inline else "never", _nrt=True, **unwrapped, **_options(vector_math))
 
 
 def all_kernels() -> list[Kernel]:

@@ -19,7 +19,7 @@ from clusterwise.types import Array
 
 LANES = 64
 # Its functions take a typing context that callers do not pass, which no annotation can express.
-_primitive: Callable[[Any], Any] = intrinsic
+primitive: Callable[[Any], Any] = intrinsic
 
 _INLINED: dict[str, Any] = {"forceinline": True, "_nrt": False, "error_model": "numpy"}
 lane_routine: Callable[[Any], Any] = njit(**_INLINED)
@@ -55,7 +55,7 @@ def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> 
     return builder.gep(rows, [context.cast(builder, arguments[1], row, types.intp)])
 
 
-@_primitive
+@primitive
 def load(_: Any, table: Any, row: Any) -> Any:
     """A row of a C-contiguous (rows, LANES) array; or of a flat one, read as such."""
 
@@ -65,7 +65,7 @@ def load(_: Any, table: Any, row: Any) -> Any:
     return Lanes(table.dtype)(table, row), emit
 
 
-@_primitive
+@primitive
 def store(_: Any, table: Any, row: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lanes = _as_lanes(context, builder, arguments[2], value, Lanes(table.dtype))
@@ -75,7 +75,7 @@ def store(_: Any, table: Any, row: Any, value: Any) -> Any:
     return types.void(table, row, value), emit
 
 
-@_primitive
+@primitive
 def spread(_: Any, number: Any) -> Any:
     """The number in every lane."""
 
@@ -85,7 +85,27 @@ def spread(_: Any, number: Any) -> Any:
     return Lanes(number)(number), emit
 
 
-@_primitive
+@primitive
+def like(_: Any, lanes: Any, number: Any) -> Any:
+    """The number in every lane, with the type of other lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _as_lanes(context, builder, arguments[1], number, lanes)
+
+    return lanes(lanes, number), emit
+
+
+@primitive
+def widened(_: Any, value: Any) -> Any:
+    """Lanes of floats, as float64."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
+
+    return Lanes(types.float64)(value), emit
+
+
+@primitive
 def where(_: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         first = _as_lanes(context, builder, arguments[1], chosen, otherwise)
@@ -103,17 +123,17 @@ def _call(builder: Any, name: str, *vectors: Any) -> Any:
     return builder.call(function, vectors)
 
 
-@_primitive
+@primitive
 def root(_: Any, value: Any) -> Any:
     return value(value), lambda context, builder, signature, arguments: _call(builder, "sqrt", *arguments)
 
 
-@_primitive
+@primitive
 def magnitude(_: Any, value: Any) -> Any:
     return value(value), lambda context, builder, signature, arguments: _call(builder, "fabs", *arguments)
 
 
-@_primitive
+@primitive
 def add_product(_: Any, base: Any, x: Any, y: Any) -> Any:
     """base + x·y, in one instruction where the CPU has it, so its last bit can differ from the operators'."""
 
@@ -125,7 +145,7 @@ def add_product(_: Any, base: Any, x: Any, y: Any) -> Any:
     return base(base, x, y), emit
 
 
-@_primitive
+@primitive
 def bits(_: Any, condition: Any) -> Any:
     """A uint64 with a bit for each lane that is true."""
     return types.uint64(condition), lambda context, builder, signature, arguments: builder.bitcast(
@@ -133,7 +153,7 @@ def bits(_: Any, condition: Any) -> Any:
     )
 
 
-@_primitive
+@primitive
 def first_lane(_: Any, mask: Any) -> Any:
     """The lowest lane of some `bits`."""
     return types.int64(mask), lambda context, builder, signature, arguments: builder.cttz(
@@ -141,7 +161,7 @@ def first_lane(_: Any, mask: Any) -> Any:
     )
 
 
-@_primitive
+@primitive
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Ask for the memory of array[index] ahead of its use. Any index is harmless."""
 
@@ -166,7 +186,7 @@ def _fold(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
     return builder.extract_element(value, ir.IntType(32)(0))
 
 
-@_primitive
+@primitive
 def total(_: Any, value: Any) -> Any:
     """The sum of the lanes of floats, added in one fixed order."""
     return value.dtype(value), lambda context, builder, signature, arguments: _fold(
@@ -174,7 +194,7 @@ def total(_: Any, value: Any) -> Any:
     )
 
 
-@_primitive
+@primitive
 def smallest(_: Any, value: Any) -> Any:
     """The least of the lanes of floats."""
     return value.dtype(value), lambda context, builder, signature, arguments: _fold(

@@ -4,6 +4,7 @@ A tile holds LANES points, variable by variable: with d variables, variable j of
 tiles[i // LANES * d + j, i % LANES]. Figures for each point are flat arrays, padded to whole tiles.
 """
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -18,16 +19,17 @@ def writable(array: Array, dtype: type = np.float64) -> Array:
     return np.require(array, dtype, ["C", "W"])
 
 
-def _aligned(size: int, dtype: type) -> Array:
-    memory: Array = np.empty(size + LANES, dtype)
-    skipped = -memory.ctypes.data % 64 // memory.itemsize
-    return memory[skipped : skipped + size]
+def aligned(shape: tuple[int, ...], dtype: type) -> Array:
+    """An empty array that begins on a cache line, so that no vector straddles two."""
+    memory: Array = np.empty(prod(shape) + LANES, dtype)
+    skipped = -memory.__array_interface__["data"][0] % 64 // memory.itemsize
+    return memory[skipped : skipped + prod(shape)].reshape(shape)
 
 
 def tiles_of(rows: Array, dtype: type = np.float64) -> Array:
     """The lanes past the last point repeat it."""
     (n, d), whole = rows.shape, len(rows) // LANES
-    tiles = _aligned(-(-n // LANES) * d * LANES, dtype).reshape(-1, d, LANES)
+    tiles = aligned((-(-n // LANES), d, LANES), dtype)
     tiles[:whole] = rows[: whole * LANES].reshape(whole, LANES, d).transpose(0, 2, 1)
     if n % LANES:
         tiles[whole] = rows[-1, :, None]
@@ -36,7 +38,7 @@ def tiles_of(rows: Array, dtype: type = np.float64) -> Array:
 
 
 def padded(values: Array, filler: float) -> Array:
-    result = _aligned(-(-len(values) // LANES) * LANES, np.float64)
+    result = aligned((-(-len(values) // LANES) * LANES,), np.float64)
     result[: len(values)], result[len(values) :] = values, filler
     return result
 

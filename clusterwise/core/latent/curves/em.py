@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clusterwise.core.latent.covariance import invert
 from clusterwise.core.latent.curves.likelihood import CurveParameters, Visits, condition, unshifted_effects
+from clusterwise.core.numerics.inverse import invert
 from clusterwise.core.numerics.kernels import kernel, subroutine
 from clusterwise.types import Array
 

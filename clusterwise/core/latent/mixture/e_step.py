@@ -9,10 +9,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from clusterwise.core.latent.covariance import VARYING, Structure
 from clusterwise.core.latent.densities import LN_2PI, Density, Findings, RowData, visit_rows
 from clusterwise.core.latent.m_step import Estimated
-from clusterwise.core.latent.mixture.sweep import BLOCK, Blocks, sweep
+from clusterwise.core.latent.mixture.sweep import Blocks, Room, Tangent, sweep
+from clusterwise.core.numerics.exp_log import log_from_one
 from clusterwise.core.numerics.kernels import subroutine
 from clusterwise.types import Array
 
@@ -21,21 +21,7 @@ class Packed(NamedTuple):
     blocks: Annotated[Blocks, "Blocks"]
     loose: Annotated[RowData, "RowData"]
     """The incomplete rows of a full-covariance model, whose densities are not linear in any features."""
-
-
-class Room(NamedTuple):
-    """For the arguments of `sweep`."""
-
-    theta: Array
-    products: Array
-    sums: Array
-
-
-@subroutine()
-def new_room(blocks: Blocks, structure: Structure, k: int) -> Room:
-    varies = max(structure.volume, structure.shape, structure.orientation) == VARYING
-    products = np.empty((len(blocks.pairs) if varies else 0, BLOCK))
-    return Room(np.empty((k, len(blocks.totals))), products, np.empty((k, len(blocks.totals))))
+    tangent: Annotated[Tangent, "Tangent"]
 
 
 @subroutine(inline=True)
@@ -43,58 +29,79 @@ def _log_share(model: Estimated, c: int) -> float:
     return 0.0 if model.coefficients.size else np.log(model.shares[c])
 
 
+@subroutine(vector_math=True)
+def _fill_logs(values: Array, logs: Array) -> None:
+    for i in range(len(values)):
+        logs[i] = log_from_one(values[i])
+
+
 @subroutine()
 def natural_parameters(model: Estimated, natural: Array) -> None:
-    means, precision, pivots = model.means, model.precision, model.pivots
+    means, precision = model.means, model.precision
     (k, d, width), n_categories = precision.shape, model.probabilities.shape[1]
     second = natural.shape[1] - d * width
     for c in range(k):
-        natural[c, 0] = _log_share(model, c)
+        linear, quadratic = natural[c, 1:], natural[c, second:]
+        _fill_logs(model.pivots[c], linear)
+        _fill_logs(model.probabilities[c], linear[d:])
+        constant = 0.0
         for i in range(d):
-            natural[c, 1 + i] = 0.0
-            for j in range(width):
-                other = j if width > 1 else i
-                natural[c, 1 + i] += precision[c, i, j] * means[c, other]
-                natural[c, second + i * width + j] = -precision[c, i, j] * ((other < i) + (other == i) / 2)
-            natural[c, 0] -= (natural[c, 1 + i] * means[c, i] + np.log(pivots[c, i]) + LN_2PI) / 2
-        for level in range(n_categories):
-            natural[c, 1 + d + level] = np.log(model.probabilities[c, level])
+            pull = 0.0
+            if width == 1:
+                pull = precision[c, i, 0] * means[c, i]
+            else:
+                for j in range(d):
+                    pull += precision[c, i, j] * means[c, j]
+                for j in range(d):
+                    quadratic[np.uint64(i * d + j)] = -precision[c, i, j] if j < i else 0.0
+            quadratic[np.uint64(i * width + min(i, width - 1))] = -precision[c, i, min(i, width - 1)] / 2
+            constant += pull * means[c, i] + linear[i] + LN_2PI
+            linear[i] = pull
+        natural[c, 0] = _log_share(model, c) - constant / 2
         for j in range(model.coefficients.shape[1]):
             natural[c, 1 + d + n_categories + j] = model.coefficients[c, j]
 
 
 @subroutine()
-def e_step(data: Packed, model: Estimated, natural: Array, room: Room, stats: Array) -> float:
-    """Fills `stats`, and gives the log-likelihood of `model`, whose natural parameters are `natural`."""
-    blocks, (theta, products, sums), means, pivots = data.blocks, room, model.means, model.pivots
+def e_step(
+    data: Packed,
+    n_varying: int,
+    model: Estimated,
+    natural: Array,
+    room: Room,
+    allowed_error: float,
+    stats: Array,
+) -> float:
+    """Fills `stats`, and gives the log-likelihood of `model`, whose natural parameters are `natural`.
+
+    `n_varying` is the number of numeric variables, or 0 if all classes have one covariance.
+    """
+    blocks, theta, sums, means, pivots = data.blocks, room.theta, room.sums, model.means, model.pivots
     k, d, width = model.covariances.shape
-    second = (
-        stats.shape[1] - d * width
-    )  # where Σxx' starts among the statistics, and marks among the features
-    theta.fill(0.0)
+    second = stats.shape[1] - d * width  # where Σxx' starts among the statistics, and marks in the features
     for c in range(k):
         for f in range(second):
             theta[c, f] = natural[c, f]
-        product = 1 + blocks.features.shape[1]
+        product = blocks.features.shape[1]
         for i in range(d):
             for j in range(min(i + 1, width)):
-                theta[c, product] = natural[c, second + i * width + j]
-                product += 1
+                theta[c, np.uint64(product + j)] = natural[c, np.uint64(second + i * width + j)]
+            product += min(i + 1, width)
             if blocks.has_marks:  # a variable's part of the constant counts only where it is observed
                 theta[c, second + i] = -(natural[c, 1 + i] * means[c, i] + np.log(pivots[c, i]) + LN_2PI) / 2
                 theta[c, 0] -= theta[c, second + i]
 
-    log_likelihood = sweep(blocks, theta, products, sums) - model.log_normaliser[0]
+    log_likelihood = sweep(blocks, data.tangent, n_varying, room, allowed_error) - model.log_normaliser[0]
 
     stats.fill(0.0)
     for c in range(k):
         for f in range(second):
             stats[c, f] = sums[c, f]
-        product = 1 + blocks.features.shape[1]
+        product = blocks.features.shape[1]
         for i in range(d):
             for j in range(min(i + 1, width)):
-                stats[c, second + i * width + j] = sums[c, product]
-                product += 1
+                stats[c, np.uint64(second + i * width + j)] = sums[c, np.uint64(product + j)]
+            product += min(i + 1, width)
             if blocks.has_marks:  # a missing cell adds its class's mean and variance
                 unseen = sums[c, 0] - sums[c, second + i]
                 stats[c, 1 + i] += unseen * means[c, i]

@@ -10,13 +10,15 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from clusterwise.core.latent.m_step import Estimated, Family, m_step, new_estimated
-from clusterwise.core.latent.mixture.e_step import Packed, Room, e_step, natural_parameters, new_room
+from clusterwise.core.latent.m_step import Estimated, Family, m_step, n_varying
+from clusterwise.core.latent.mixture.e_step import Packed, e_step, natural_parameters
+from clusterwise.core.latent.mixture.sweep import Room
 from clusterwise.core.latent.model import Budget
 from clusterwise.core.numerics.kernels import kernel, subroutine
 from clusterwise.types import Array
 
 MEMORY = 10
+N_POINTS = MEMORY + 3
 # A point on the way up is (4, k, statistics): where it is, and the EM step from it, in both kinds of units.
 STATS, STEP, NATURAL, NATURAL_STEP = range(4)
 
@@ -25,6 +27,17 @@ class Starts(NamedTuple):
     statistics: Annotated[Array, "f8[:, :, ::1]"]
     axes: Annotated[Array, "f8[:, :, :, ::1]"]
     coefficients: Annotated[Array, "f8[:, :, ::1]"]
+    outcomes: Annotated[Array, "f8[:, ::1]"]
+    """(starts, 2) each one's log-likelihood, and the accelerated steps spent."""
+
+
+class Work(NamedTuple):
+    """The arrays that a run works in."""
+
+    model: Annotated[Estimated, "Estimated"]
+    room: Annotated[Room, "Room"]
+    points: Annotated[Array, "f8[:, :, :, ::1]"]
+    """(N_POINTS, 4, k, statistics)"""
 
 
 @subroutine(vector_math=True)
@@ -41,21 +54,6 @@ def _combine(out: Array, a: Array, factor: float, b: Array) -> None:
     for c in range(a.shape[0]):
         for f in range(a.shape[1]):
             out[c, f] = a[c, f] + factor * b[c, f]
-
-
-@subroutine(inline=True)
-def _evaluate(data: Packed, family: Family, model: Estimated, room: Room, point: Array) -> float:
-    """Fill in a point from its statistics. Gives its log-likelihood; −inf if it, or its EM step, has collapsed."""
-    if not m_step(family, point[STATS], model):
-        return -np.inf
-    natural_parameters(model, point[NATURAL])
-    log_likelihood = e_step(data, model, point[NATURAL], room, point[STEP])
-    if not (np.isfinite(log_likelihood) and m_step(family, point[STEP], model)):
-        return -np.inf
-    natural_parameters(model, point[NATURAL_STEP])
-    _combine(point[STEP], point[STEP], -1.0, point[STATS])
-    _combine(point[NATURAL_STEP], point[NATURAL_STEP], -1.0, point[NATURAL])
-    return log_likelihood
 
 
 @subroutine()
@@ -92,6 +90,37 @@ def _carry(axes: Array, coefficients: Array, to_axes: Array, to_coefficients: Ar
     _combine(to_coefficients, coefficients, 0.0, coefficients)
 
 
+@subroutine(inline=True)
+def _evaluate(
+    data: Packed,
+    family: Family,
+    work: Work,
+    axes: Array,
+    coefficients: Array,
+    allowed_error: float,
+    point: Array,
+) -> float:
+    """Fill in a point from its statistics. Gives its log-likelihood; −inf if it, or its EM step, has collapsed."""
+    model, room, _ = work
+    while True:
+        _carry(axes, coefficients, model.axes, model.coefficients)
+        if not m_step(family, point[STATS], model):
+            return -np.inf
+        natural_parameters(model, point[NATURAL])
+        log_likelihood = e_step(
+            data, n_varying(family), model, point[NATURAL], room, allowed_error, point[STEP]
+        )
+        if np.isfinite(log_likelihood) and m_step(family, point[STEP], model):
+            break
+        if not allowed_error:
+            return -np.inf
+        allowed_error = 0.0  # rough sums lose the variance of a very tight class
+    natural_parameters(model, point[NATURAL_STEP])
+    _combine(point[STEP], point[STEP], -1.0, point[STATS])
+    _combine(point[NATURAL_STEP], point[NATURAL_STEP], -1.0, point[NATURAL])
+    return log_likelihood
+
+
 @subroutine()
 def _remember(here: Array, there: Array, slot: Array) -> None:
     for part in range(4):
@@ -103,25 +132,21 @@ def _remember(here: Array, there: Array, slot: Array) -> None:
 
 @subroutine(inline=True)  # each level of calls has LLVM optimise all that lies below it again
 def _run_one(
-    data: Packed, family: Family, model: Estimated, room: Room, starts: Starts, start: int, budget: Budget
+    data: Packed, family: Family, work: Work, starts: Starts, start: int, budget: Budget
 ) -> tuple[float, int]:
+    model, _, points = work
     stats, axes, coefficients = starts.statistics[start], starts.axes[start], starts.coefficients[start]
-    k, width = stats.shape
-    here, there, history = np.empty((4, k, width)), np.empty((4, k, width)), np.empty((MEMORY, 4, k, width))
-    direction, first_count = np.empty((k, width)), 1 + len(family.variances)
+    here, there, direction, history = points[0], points[1], points[2, 0], points[3:]
+    first_count = 1 + len(family.variances)
     counts = range(first_count, first_count + family.offsets[-1])
-    _carry(axes, coefficients, model.axes, model.coefficients)
-    log_likelihood = -np.inf
-    for _ in range(budget.plain):
-        if not m_step(family, stats, model):
-            return -np.inf, 0
-        natural_parameters(model, here[NATURAL])
-        log_likelihood = e_step(data, model, here[NATURAL], room, stats)
-    if not budget.limit:
-        return log_likelihood, 0
     _combine(here[STATS], stats, 0.0, stats)
-    log_likelihood = _evaluate(data, family, model, room, here)
-    _carry(model.axes, model.coefficients, axes, coefficients)
+    for taken in range(budget.plain + 1):
+        if taken:
+            _combine(here[STATS], here[STATS], 1.0, here[STEP])
+        log_likelihood = _evaluate(data, family, work, axes, coefficients, budget.tolerance, here)
+        if log_likelihood == -np.inf:
+            return log_likelihood, 0
+        _carry(model.axes, model.coefficients, axes, coefficients)
     steps, n_known, stride, gain = 1, 0, 1.0, np.inf
     while steps < budget.limit and log_likelihood > -np.inf:
         _direction(here, history, n_known, direction)
@@ -135,8 +160,9 @@ def _run_one(
         while True:
             is_plain = n_known == 0 and length == 1.0
             _aim(here, length, direction, counts, there)
-            _carry(axes, coefficients, model.axes, model.coefficients)
-            reached = _evaluate(data, family, model, room, there)
+            reached = _evaluate(
+                data, family, work, axes, coefficients, max(budget.tolerance, promise / 4), there
+            )
             steps += 1
             if reached >= log_likelihood or is_plain:
                 break
@@ -158,13 +184,10 @@ def _run_one(
     return log_likelihood, steps
 
 
-@kernel("f8[:, ::1](Packed, Family, Starts, Budget)")
-def run_fused_em(data: Packed, family: Family, starts: Starts, budget: Budget) -> Array:
-    """Advance each start in place. Gives (2, starts): log-likelihoods, and accelerated steps spent."""
-    count, k, _ = starts.statistics.shape
-    model = new_estimated(family, k, starts.axes[0].copy(), starts.coefficients[0].copy())
-    room, outcome = new_room(data.blocks, family.structure, k), np.empty((2, count))
-    for start in range(count):
-        log_likelihood, steps = _run_one(data, family, model, room, starts, start, budget)
-        outcome[0, start], outcome[1, start] = log_likelihood, steps
-    return outcome
+@kernel("void(Packed, Family, Work, Starts, Budget)", allocates=False)
+def run_fused_em(data: Packed, family: Family, work: Work, starts: Starts, budget: Budget) -> None:
+    """Advance each start in place."""
+    for start in range(len(starts.outcomes)):
+        starts.outcomes[start, 0], starts.outcomes[start, 1] = _run_one(
+            data, family, work, starts, start, budget
+        )

@@ -1,15 +1,20 @@
 """A finite mixture over independent rows, as a latent model."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from clusterwise.core.latent.emissions import Emissions
+from clusterwise.core.latent.m_step import n_varying, new_estimated
 from clusterwise.core.latent.membership import Membership
 from clusterwise.core.latent.mixture.e_step import Packed
-from clusterwise.core.latent.mixture.em import Starts, run_fused_em
-from clusterwise.core.latent.mixture.packing import pack
+from clusterwise.core.latent.mixture.em import N_POINTS, Starts, Work, run_fused_em
+from clusterwise.core.latent.mixture.packing import new_room, pack
+from clusterwise.core.latent.mixture.sweep import BLOCK, Room
+from clusterwise.core.latent.mixture.tangent import tangent_of
 from clusterwise.core.latent.model import MIN_SCREENING_UNITS, Budget, LatentModel, systematic_sample
 from clusterwise.core.latent.parameters import Parameters
 from clusterwise.core.latent.rule import MixtureRule
@@ -28,8 +33,6 @@ class FiniteMixture(LatentModel):
 
     emissions: Emissions
     membership: Membership | None
-    weights: Array
-    packed: Packed = field(repr=False)
 
     unit_names: ClassVar[str] = "rows"
 
@@ -37,13 +40,16 @@ class FiniteMixture(LatentModel):
     def of(cls, space: Space, covariance_model: str) -> "FiniteMixture":
         n_levels = space.n_levels or (0,) * space.items.shape[1]
         membership = None if space.covariates is None else Membership.of(space.covariates, space.weights)
-        return cls.made_of(Emissions.of(space.items, space.weights, n_levels, covariance_model), membership)
+        return cls(Emissions.of(space.items, space.weights, n_levels, covariance_model), membership)
 
-    @classmethod
-    def made_of(cls, emissions: Emissions, membership: Membership | None) -> "FiniteMixture":
-        data = emissions.data
-        design = membership.design if membership else np.empty((len(data), 0))
-        return cls(emissions, membership, data.weights, pack(data, design, emissions.full))
+    @property
+    def weights(self) -> Array:  # type: ignore[override]
+        return self.emissions.data.weights
+
+    @cached_property
+    def _packed(self) -> Packed:
+        design = self.membership.design if self.membership else np.empty((len(self.weights), 0))
+        return pack(self.emissions.data, design, self.emissions.full)
 
     def n_parameters(self, k: int) -> int:
         return self.emissions.n_parameters(k) + (
@@ -90,18 +96,21 @@ class FiniteMixture(LatentModel):
     def moved_starts(self, k: int, theta: Array, count: int, rng: np.random.Generator) -> Array:
         return self._without_effects(k, self.emissions.moved_starts(k, self.parts(k, theta)[0], count, rng))
 
-    def priors(self, k: int, theta: Array) -> Array:
-        """(1, k) or with covariates (rows, k)."""
+    def _log_priors(self, k: int, theta: Array) -> Array:
         own, regression = self.parts(k, theta)
         if self.membership:
-            return np.exp(self.membership.log_priors(k, regression))
-        return self.emissions.parameters(k, own).shares[None]
+            return self.membership.log_priors(k, regression)
+        return np.log(self.emissions.parameters(k, own).shares[None])
+
+    def priors(self, k: int, theta: Array) -> Array:
+        """(1, k) or with covariates (rows, k)."""
+        return np.exp(self._log_priors(k, theta))
 
     def _scored(self, k: int, theta: Array) -> tuple[float, Array]:
         scores = self.emissions.log_densities(k, self.parts(k, theta)[0])
         if scores is None:
             return -np.inf, np.zeros((len(self.weights), k))
-        scores += np.log(self.priors(k, theta))
+        scores += self._log_priors(k, theta)
         top = scores.max(axis=1, keepdims=True)
         odds = np.exp(scores - top)
         totals = odds.sum(axis=1, keepdims=True)
@@ -129,6 +138,11 @@ class FiniteMixture(LatentModel):
     def run_em(
         self, k: int, thetas: Array, *, plain: int, limit: int, tolerance: float
     ) -> tuple[Array, Array, Array]:
+        return self._run(self._packed, k, thetas, Budget(plain, limit, float(tolerance)))
+
+    def _run(
+        self, packed: Packed, k: int, thetas: Array, budget: Budget, room: Room | None = None
+    ) -> tuple[Array, Array, Array]:
         emissions, n, family = self.emissions, self.weights.sum(), self.emissions.family
         own, regressions = self.parts(k, thetas)
         (statistics, axes), coefficients = emissions.split(k, own), np.empty((len(thetas), k, 0))
@@ -140,27 +154,53 @@ class FiniteMixture(LatentModel):
             first, second = np.split(statistics, [emissions.second], axis=2)
             statistics = np.ascontiguousarray(np.concatenate([first, totals, second], axis=2))
 
-        def run(part: slice) -> Array:
-            starts = Starts(statistics[part], axes[part], coefficients[part])
-            return run_fused_em(self.packed, family, starts, Budget(plain, limit, float(tolerance)))
+        outcomes = np.empty((len(thetas), 2))
 
-        batch = 1 + WORK_PER_BATCH // (len(self.weights) * statistics[0].size * min(plain + limit, 50))
-        log_likelihoods, steps = np.hstack(parallel_map(run, spans(len(thetas), batch)))
+        def run(part: slice) -> None:
+            starts = Starts(statistics[part], axes[part], coefficients[part], outcomes[part])
+            model = new_estimated(family, k, axes[0].copy(), coefficients[0].copy())
+            points = np.empty((N_POINTS, 4, *statistics.shape[1:]))
+            run_fused_em(
+                packed, family, Work(model, room or new_room(packed.blocks, k), points), starts, budget
+            )
+
+        n_rows = BLOCK + len(packed.loose.weights) if len(packed.tangent.slopes) else len(self.weights)
+        work = n_rows * statistics[0].size * min(budget.plain + budget.limit, 50)
+        parallel_map(run, spans(len(thetas), 1 + WORK_PER_BATCH // work))
         if self.membership:
             statistics = np.delete(statistics, emissions.second + np.arange(coefficients.shape[2]), axis=2)
         own, regressions = (
             emissions.joined(emissions.pooled(statistics) / n, axes),
             coefficients[:, 1:].reshape(len(thetas), -1),
         )
-        return np.hstack([own, regressions]), log_likelihoods, steps
+        return np.hstack([own, regressions]), outcomes[:, 0], outcomes[:, 1]
 
     def em_steps(self, k: int, thetas: Array) -> tuple[Array, Array]:
-        own, regressions = self.parts(k, thetas)
-        if self.membership and self.membership.has_run_off(k, regressions[0]):
+        if self._has_run_off(k, thetas[0]):
             return super().em_steps(k, thetas)
-        thetas = np.hstack([self.emissions.straightened(k, own), regressions])
-        stepped, log_likelihoods, _ = self.run_em(k, thetas, plain=0, limit=1, tolerance=0)
+        stepped, log_likelihoods, _ = self._one_step(self._packed, k, thetas)
         return log_likelihoods, stepped
+
+    def em_steps_near(self, k: int, theta: Array) -> Callable[[Array], Array]:
+        if self._has_run_off(k, theta):
+            return super().em_steps_near(k, theta)
+        blocks = self._packed.blocks
+        self._one_step(self._packed, k, theta[None], room := new_room(blocks, k))
+        near = self._packed._replace(
+            tangent=tangent_of(blocks, n_varying.py_func(self.emissions.family), room)
+        )
+        return lambda thetas: self._one_step(near, k, thetas)[0]
+
+    def _has_run_off(self, k: int, theta: Array) -> bool:
+        """Then only the plain steps hold the coefficients where they are."""
+        return self.membership is not None and self.membership.has_run_off(k, self.parts(k, theta)[1])
+
+    def _one_step(
+        self, packed: Packed, k: int, thetas: Array, room: Room | None = None
+    ) -> tuple[Array, Array, Array]:
+        own, regressions = self.parts(k, thetas)
+        thetas = np.hstack([self.emissions.straightened(k, own), regressions])
+        return self._run(packed, k, thetas, Budget(0, 1, 0.0), room)
 
     @property
     def screening_size(self) -> int:
@@ -175,7 +215,7 @@ class FiniteMixture(LatentModel):
 
     def subset(self, chosen: Array, weights: Array) -> "FiniteMixture":
         membership = self.membership and self.membership.subset(chosen, weights)
-        return self.made_of(self.emissions.subset(chosen, weights), membership)
+        return FiniteMixture(self.emissions.subset(chosen, weights), membership)
 
     def draw(self, k: int, theta: Array, rng: np.random.Generator) -> "FiniteMixture":
         own, regression = self.parts(k, theta)
@@ -185,6 +225,6 @@ class FiniteMixture(LatentModel):
             classes = rng.choice(k, len(self.weights), p=self.emissions.parameters(k, own).shares)
         drawn = self.emissions.draw(k, own, classes, rng)
         if drawn.d or self.membership:  # equal rows are worth merging only where all are categories
-            return self.made_of(drawn, self.membership)
+            return FiniteMixture(drawn, self.membership)
         found = distinct_rows(drawn.data.categories, self.weights)
-        return self.made_of(drawn.subset(found.rows, found.weights), None)
+        return FiniteMixture(drawn.subset(found.rows, found.weights), None)

@@ -4,41 +4,48 @@ import numpy as np
 
 from clusterwise.core.latent.densities import NONE, RowData
 from clusterwise.core.latent.mixture.e_step import Packed
-from clusterwise.core.latent.mixture.sweep import BLOCK, LANES, Blocks, add_sums, multiply_pairs
+from clusterwise.core.latent.mixture.sweep import BLOCK, Blocks, Room, Tangent, add_sums
 from clusterwise.core.latent.observations import Observations
 from clusterwise.core.numerics.kernels import kernel
+from clusterwise.core.numerics.lanes import load
 from clusterwise.core.numerics.sorting import canonical_order
+from clusterwise.core.numerics.tiles import aligned
 from clusterwise.types import Array
+
+MAX_ROUGH_CELLS = 8_000_000
+MAX_ROUGH_VARIANCE = 1e20
+"""With its inverse, what keeps products well inside float32's range."""
+_NO_TANGENT = Tangent(NONE, NONE, np.empty((0, 0, 0, 0)))
 
 
 @kernel("void(RowData, i8, Blocks)")
 def _fill_blocks(rows: RowData, n_categories: int, blocks: Blocks) -> None:
     numbers, categories, design, weights, _ = rows
-    features, d, q = blocks.features, numbers.shape[1], design.shape[1]
-    products, as_class = np.empty((len(blocks.pairs), BLOCK)), np.zeros((2, BLOCK))
-    sums = np.zeros((2, len(blocks.totals)))
-    for b in range(len(features)):
-        for lane in range(BLOCK):
+    d, q, sums = numbers.shape[1], design.shape[1], np.zeros((1, len(blocks.totals)))
+    for b in range(len(blocks.features)):
+        x = blocks.features[b]
+        x.fill(0.0)
+        for lane in range(min(BLOCK, len(weights) - b * BLOCK)):
             i = b * BLOCK + lane
-            as_class[1, lane] = blocks.weights[b, lane] = weights[i] if i < len(weights) else 0.0
-            if i >= len(weights):
-                continue
-            sums[1, 0] += weights[i]
+            x[0, lane] = weights[i]
             for j in range(d):
                 if numbers[i, j] == numbers[i, j]:
-                    features[b, j, lane] = numbers[i, j]
+                    x[1 + j, lane] = numbers[i, j]
                     if blocks.has_marks:
-                        features[b, d + n_categories + q + j, lane] = 1.0
+                        x[1 + d + n_categories + q + j, lane] = 1.0
             for j in range(categories.shape[1]):
                 if categories[i, j] >= 0:
-                    features[b, d + categories[i, j], lane] = 1.0
+                    x[1 + d + categories[i, j], lane] = 1.0
             for j in range(q):
-                features[b, d + n_categories + j, lane] = design[i, j]
-        multiply_pairs(features[b], blocks.pairs, products)
-        add_sums(features[b], as_class, np.int64(1), sums)
-        add_sums(products, as_class, 1 + features.shape[1], sums)
+                x[1 + d + n_categories + j, lane] = design[i, j]
+        add_sums(x, d, blocks.full, load(x, 0), load(x, 1), sums, 0)
+    at = blocks.features.shape[1]
     for f in range(len(blocks.totals)):
-        blocks.totals[f] = sums[1, f]
+        blocks.totals[f] = sums[0, f]
+    for i in range(1, d + 1):
+        for j in range(1 if blocks.full else i, i + 1):
+            blocks.sizes[at] = blocks.sizes[i] * blocks.sizes[j]
+            at += 1
 
 
 def pack(data: Observations, design: Array, full: bool) -> Packed:
@@ -56,11 +63,21 @@ def pack(data: Observations, design: Array, full: bool) -> Packed:
         blocked, loose = rows(~incomplete), np.flatnonzero(incomplete)
         loose = loose[canonical_order(np.packbits(gaps[loose], axis=1), loose)]
     has_marks = has_gaps and not full
-    pairs = np.column_stack(np.tril_indices(d)) if full else np.arange(d).repeat(2).reshape(d, 2)
-    pairs = np.vstack([pairs, np.zeros((-len(pairs) % LANES, 2), np.int64)])
-    width = d + n_categories + design.shape[1] + (d if has_marks else 0)
-    features = np.zeros((-(-len(blocked.weights) // BLOCK), width + -width % LANES, BLOCK))
-    totals = np.empty(1 + features.shape[1] + len(pairs))
-    blocks = Blocks(features, np.empty((len(features), BLOCK)), pairs, totals, has_marks)
+    width = 1 + d + n_categories + design.shape[1] + (d if has_marks else 0)
+    features = aligned((-(-len(blocked.weights) // BLOCK), width, BLOCK), np.float64)
+    in_range = all(1 / MAX_ROUGH_VARIANCE < variance < MAX_ROUGH_VARIANCE for variance in data.variances)
+    rough = aligned(
+        (len(features) * (in_range and features.size <= MAX_ROUGH_CELLS), width, BLOCK), np.float32
+    )
+    sizes = np.ones(width + (d * (d + 1) // 2 if full else d))
+    sizes[1 : 1 + d] = np.sqrt(data.variances)
+    blocks = Blocks(features, rough, np.empty(len(sizes)), sizes, full, has_marks)
     _fill_blocks(blocked, n_categories, blocks)
-    return Packed(blocks, rows(loose))
+    rough[:] = features[: len(rough)]
+    return Packed(blocks, rows(loose), _NO_TANGENT)
+
+
+def new_room(blocks: Blocks, k: int) -> Room:
+    shape = k, len(blocks.totals)
+    scores, rough_scores = aligned((k, BLOCK), np.float64), aligned((k, BLOCK), np.float32)
+    return Room(np.empty(shape), np.empty(shape), scores, np.empty(shape, np.float32), rough_scores)

@@ -2,131 +2,177 @@
 
 Every class's log density is linear in a row's features (values, category indicators, observed-cell marks and
 products of values), so one pass serves all models: scores = θ · features, then sums += posteriors · features'.
-Blocks are (features, 256 rows), so that each inner loop runs over rows and vectorises.
+A block is two sets of vector lanes, which is enough to keep a CPU's multipliers busy.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from clusterwise.core.numerics.exp_log import exp_of_negative, log_from_one
 from clusterwise.core.numerics.kernels import subroutine
+from clusterwise.core.numerics.lane_exp_log import exp_of_negatives, logs_from_one
+from clusterwise.core.numerics.lanes import (
+    LANES,
+    add_product,
+    lane_routine,
+    like,
+    load,
+    most,
+    store,
+    total,
+    widened,
+)
 from clusterwise.types import Array
 
-BLOCK = 256
-LANES = 4
-"""Features are taken this many at a time, and padded to a multiple of it."""
+BLOCK = 2 * LANES
+_ROUGH_ERROR = 4 * 2.0**-24
+"""Of a float32 score, as a share of its terms' size, with room to spare."""
 
 
 class Blocks(NamedTuple):
     features: Annotated[Array, "f8[:, :, ::1]"]
-    """(blocks, features, BLOCK) values, category indicators, covariates and then any marks of observed cells."""
-    weights: Annotated[Array, "f8[:, ::1]"]
-    pairs: Annotated[Array, "i8[:, ::1]"]
-    """The values whose products are features too."""
+    """(blocks, features, BLOCK) weights, values, category indicators, covariates and any marks of observed cells."""
+    rough: Annotated[Array, "f4[:, :, ::1]"]
+    """The same in float32, which is twice as quick; or empty."""
     totals: Annotated[Array, "f8[::1]"]
-    """Weighted sums of 1, the features and the products."""
+    """Weighted sums of 1, the other features and the products."""
+    sizes: Annotated[Array, "f8[::1]"]
+    """How large each of those typically is in a row."""
+    full: Annotated[bool, "b1"]
+    """Whether the products are of all pairs of values, or only their squares."""
     has_marks: Annotated[bool, "b1"]
 
 
-@subroutine(vector_math=True)
-def multiply_pairs(features: Array, pairs: Array, products: Array) -> None:
-    for f in range(len(pairs)):
-        left, right = np.uint64(pairs[f, 0]), np.uint64(pairs[f, 1])
-        for i in range(BLOCK):
-            products[f, i] = features[left, i] * features[right, i]
+class Tangent(NamedTuple):
+    """If it is not empty, it stands in for the rows: the sums to first order about one θ."""
+
+    theta: Annotated[Array, "f8[:, ::1]"]
+    sums: Annotated[Array, "f8[:, ::1]"]
+    slopes: Annotated[Array, "f8[:, :, :, ::1]"]
+    """(k − 1, varying features) twice."""
 
 
-@subroutine(vector_math=True)
-def _add_scores(features: Array, theta: Array, offset: int, scores: Array) -> None:
-    for f in range(0, len(features), LANES):
-        x0, x1, x2, x3 = features[f], features[f + 1], features[f + 2], features[f + 3]
-        at = offset + f
-        for c in range(1, len(scores)):
-            t0, t1, t2, t3 = theta[c, at], theta[c, at + 1], theta[c, at + 2], theta[c, at + 3]
-            for i in range(BLOCK):
-                scores[c, i] += t0 * x0[i] + t1 * x1[i] + t2 * x2[i] + t3 * x3[i]
+class Room(NamedTuple):
+    theta: Annotated[Array, "f8[:, ::1]"]
+    sums: Annotated[Array, "f8[:, ::1]"]
+    scores: Annotated[Array, "f8[:, ::1]"]
+    """(k, BLOCK)"""
+    rough_theta: Annotated[Array, "f4[:, ::1]"]
+    rough_scores: Annotated[Array, "f4[:, ::1]"]
 
 
-@subroutine(vector_math=True)
-def add_sums(features: Array, posteriors: Array, offset: int, sums: Array) -> None:
-    """For every class but the first."""
-    for f in range(0, len(features), LANES):
-        x0, x1, x2, x3 = features[f], features[f + 1], features[f + 2], features[f + 3]
-        at = offset + f
-        for c in range(1, len(posteriors)):
-            s0 = s1 = s2 = s3 = 0.0
-            for i in range(BLOCK):
-                z = posteriors[c, i]
-                s0 += z * x0[i]
-                s1 += z * x1[i]
-                s2 += z * x2[i]
-                s3 += z * x3[i]
-            sums[c, at] += s0
-            sums[c, at + 1] += s1
-            sums[c, at + 2] += s2
-            sums[c, at + 3] += s3
+@lane_routine
+def _fill_scores(x: Array, d: int, full: bool, theta: Array, c: int, scores: Array) -> None:
+    """Feature f is the lanes 2f and 2f + 1 of the block `x`. The first `d` values have products."""
+    zero = like(load(x, 0), 0.0)
+    low = high = zero + theta[c, 0]
+    for f in range(1, len(x)):
+        low = add_product(low, load(x, 2 * f), theta[c, np.uint64(f)])
+        high = add_product(high, load(x, 2 * f + 1), theta[c, np.uint64(f)])
+    at = np.uint64(len(x))
+    for i in range(1, d + 1):
+        low_factor = high_factor = zero
+        for j in range(1 if full else i, i + 1):
+            low_factor = add_product(low_factor, load(x, 2 * j), theta[c, at])
+            high_factor = add_product(high_factor, load(x, 2 * j + 1), theta[c, at])
+            at += np.uint64(1)
+        low = add_product(low, low_factor, load(x, 2 * i))
+        high = add_product(high, high_factor, load(x, 2 * i + 1))
+    store(scores, 2 * c, low)
+    store(scores, 2 * c + 1, high)
 
 
-@subroutine(vector_math=True)
-def _to_posteriors(scores: Array, weights: Array, top: Array, total: Array, sums: Array) -> float:
+@lane_routine
+def _to_posteriors(scores: Array, half: int, weights: Any) -> float:
     """Scores relative to class 0 become weighted posteriors. Gives Σ w ln Σ exp(score)."""
-    k = len(scores)
-    for i in range(BLOCK):
-        top[i] = 0.0
-    for c in range(1, k):
-        for i in range(BLOCK):
-            top[i] = scores[c, i] if scores[c, i] > top[i] else top[i]
-    for i in range(BLOCK):
-        total[i] = exp_of_negative(-top[i])
-    for c in range(1, k):
-        for i in range(BLOCK):
-            scores[c, i] = exp_of_negative(scores[c, i] - top[i])
-            total[i] += scores[c, i]
-    log_likelihood = 0.0
-    for i in range(BLOCK):
-        log_likelihood += weights[i] * (top[i] + log_from_one(total[i]))
-        total[i] = weights[i] / total[i]
-    for c in range(1, k):
-        size = 0.0
-        for i in range(BLOCK):
-            scores[c, i] *= total[i]
-            size += scores[c, i]
-        sums[c, 0] += size
-    return log_likelihood
+    top = like(weights, 0.0)
+    for c in range(1, len(scores)):
+        top = most(top, load(scores, 2 * c + half))
+    all_odds = exp_of_negatives(top * -1.0)
+    for c in range(1, len(scores)):
+        odds = exp_of_negatives(load(scores, 2 * c + half) - top)
+        store(scores, 2 * c + half, odds)
+        all_odds = all_odds + odds
+    scale = weights / all_odds
+    for c in range(1, len(scores)):
+        store(scores, 2 * c + half, load(scores, 2 * c + half) * scale)
+    return total(widened(weights * (top + logs_from_one(all_odds))))
+
+
+@lane_routine
+def add_sums(x: Array, d: int, full: bool, low: Any, high: Any, sums: Array, c: int) -> None:
+    """Of a block's features and products, weighted by the lanes `low` and `high`."""
+    sums[c, 0] += total(low + high)
+    for f in range(1, len(x)):
+        sums[c, np.uint64(f)] += total(add_product(low * load(x, 2 * f), high, load(x, 2 * f + 1)))
+    at = np.uint64(len(x))
+    for i in range(1, d + 1):
+        low_factor, high_factor = low * load(x, 2 * i), high * load(x, 2 * i + 1)
+        for j in range(1 if full else i, i + 1):
+            sums[c, at] += total(add_product(low_factor * load(x, 2 * j), high_factor, load(x, 2 * j + 1)))
+            at += np.uint64(1)
 
 
 @subroutine()
-def sweep(blocks: Blocks, theta: Array, products: Array, sums: Array) -> float:
-    """Fill `sums` (k, 1 + features + pairs) and give the log-likelihood. `theta`, of that shape too, is overwritten.
-
-    Class 0 costs nothing: the others are scored against it, and its sums are the `totals` less theirs. With an
-    empty `products`, as when covariances are equal, all products are thereby credited to it.
-    """
-    (k, width), totals = theta.shape, blocks.totals
+def _over_rows(features: Array, d: int, full: bool, theta: Array, scores: Array, sums: Array) -> float:
     log_likelihood = 0.0
+    for b in range(len(features) if len(theta) > 1 else 0):
+        x = features[b]
+        for c in range(1, len(theta)):
+            _fill_scores(x, d, full, theta, c, scores)
+        for half in range(2):
+            log_likelihood += _to_posteriors(scores, half, load(x, half))
+        for c in range(1, len(theta)):
+            add_sums(x, d, full, load(scores, 2 * c), load(scores, 2 * c + 1), sums, c)
+    return log_likelihood
+
+
+@subroutine(inline=True)
+def _along_tangent(tangent: Tangent, theta: Array, sums: Array) -> None:
+    slopes = tangent.slopes
+    for c in range(len(slopes)):
+        for f in range(slopes.shape[1]):
+            sums[c + 1, f] = tangent.sums[c + 1, f]
+    for c in range(len(slopes)):
+        for f in range(slopes.shape[1]):
+            change = theta[c + 1, f] - tangent.theta[c + 1, f]
+            for e in range(len(slopes) if change else 0):
+                for g in range(slopes.shape[1]):
+                    sums[e + 1, g] += change * slopes[c, f, e, g]
+
+
+@subroutine(inline=True)
+def sweep(blocks: Blocks, tangent: Tangent, d: int, room: Room, allowed_error: float) -> float:
+    """Fill `room.sums` (k, features + products) and give the log-likelihood. `room.theta` is overwritten.
+
+    Class 0 costs nothing: the others are scored against it, and its sums are the `totals` less theirs. With d = 0,
+    as when covariances are equal, all products are thereby credited to it. The rough features serve wherever
+    their rounding moves the log-likelihood by less than `allowed_error`.
+    """
+    theta, sums, scores, rough_theta, rough_scores = room
+    (k, width), totals, sizes = theta.shape, blocks.totals, blocks.sizes
+    log_likelihood, squared_terms = 0.0, 1.0
     for f in range(width):
         log_likelihood += theta[0, f] * totals[f]
-        for c in range(1, k):
+    for c in range(1, k):
+        squares = 0.0
+        for f in range(width):
             theta[c, f] -= theta[0, f]
-            sums[c, f] = 0.0
-    scores, top, total = np.empty((k, BLOCK)), np.empty(BLOCK), np.empty(BLOCK)
-    after_stored = 1 + blocks.features.shape[1]
-    for b in range(len(blocks.features) if k > 1 else 0):
-        features = blocks.features[b]
-        for c in range(1, k):
-            constant = theta[c, 0]
-            for i in range(BLOCK):
-                scores[c, i] = constant
-        _add_scores(features, theta, np.int64(1), scores)
-        if len(products):
-            multiply_pairs(features, blocks.pairs, products)
-            _add_scores(products, theta, after_stored, scores)
-        log_likelihood += _to_posteriors(scores, blocks.weights[b], top, total, sums)
-        add_sums(features, scores, np.int64(1), sums)
-        add_sums(products, scores, after_stored, sums)
+            rough_theta[c, f], sums[c, f] = theta[c, f], 0.0
+            squares += (theta[c, f] * sizes[f]) ** 2
+        squared_terms = max(squared_terms, squares)
+    if len(tangent.slopes):
+        _along_tangent(tangent, theta, sums)
+    elif len(blocks.rough) and _ROUGH_ERROR * np.sqrt(squared_terms * totals[0]) < allowed_error:
+        log_likelihood += _over_rows(blocks.rough, d, blocks.full, rough_theta, rough_scores, sums)
+        for c in range(1, k):  # θ is rounded alike in every row, so that error would add up
+            for f in range(width):
+                log_likelihood += (theta[c, f] - rough_theta[c, f]) * sums[c, f]
+    else:
+        log_likelihood += _over_rows(blocks.features, d, blocks.full, theta, scores, sums)
     for f in range(width):
         sums[0, f] = totals[f]
-        for c in range(1, k):
+    for c in range(1, k):
+        for f in range(width):
             sums[0, f] -= sums[c, f]
     return log_likelihood
