@@ -124,8 +124,10 @@ class Emissions:
         return self._part_at(starts.random_starts(self.data, self.full, k, count, rng))
 
     def moved_starts(self, k: int, part: Array, count: int, rng: np.random.Generator) -> Array:
-        centred = Parameters(*self._estimated(k, part)[1][:4])
-        return self._part_at(starts.moved_starts(self.data, centred, count, rng))
+        holds, model = self._estimated(k, part)
+        if not holds:  # it was one step short of collapsing
+            return self.random_starts(k, count, rng)
+        return self._part_at(starts.moved_starts(self.data, Parameters(*model[:4]), count, rng))
 
     def _visit(self, k: int, part: Array, responsibilities: Array, found: Findings) -> bool:
         holds, model = self._estimated(k, part)

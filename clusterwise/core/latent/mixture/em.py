@@ -18,6 +18,7 @@ from clusterwise.core.numerics.kernels import kernel, subroutine
 from clusterwise.types import Array
 
 MEMORY = 10
+TIGHT = 1e-3
 N_POINTS = MEMORY + 3
 # A point on the way up is (4, k, statistics): where it is, and the EM step from it, in both kinds of units.
 STATS, STEP, NATURAL, NATURAL_STEP = range(4)
@@ -91,6 +92,16 @@ def _carry(axes: Array, coefficients: Array, to_axes: Array, to_coefficients: Ar
 
 
 @subroutine(inline=True)
+def _is_tight(family: Family, model: Estimated) -> bool:
+    """Whether some variance is too small for rough sums, which could fake a collapse or hide one."""
+    tight = False
+    for c in range(len(model.pivots)):
+        for j in range(len(family.variances)):
+            tight |= model.pivots[c, j] < TIGHT * family.variances[j]
+    return tight
+
+
+@subroutine(inline=True)
 def _evaluate(
     data: Packed,
     family: Family,
@@ -107,14 +118,17 @@ def _evaluate(
         if not m_step(family, point[STATS], model):
             return -np.inf
         natural_parameters(model, point[NATURAL])
+        if _is_tight(family, model):
+            allowed_error = 0.0
         log_likelihood = e_step(
             data, n_varying(family), model, point[NATURAL], room, allowed_error, point[STEP]
         )
-        if np.isfinite(log_likelihood) and m_step(family, point[STEP], model):
+        holds = np.isfinite(log_likelihood) and m_step(family, point[STEP], model)
+        if not allowed_error or (holds and not _is_tight(family, model)):
             break
-        if not allowed_error:
-            return -np.inf
-        allowed_error = 0.0  # rough sums lose the variance of a very tight class
+        allowed_error = 0.0
+    if not holds:
+        return -np.inf
     natural_parameters(model, point[NATURAL_STEP])
     _combine(point[STEP], point[STEP], -1.0, point[STATS])
     _combine(point[NATURAL_STEP], point[NATURAL_STEP], -1.0, point[NATURAL])
