@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from benchmarks.scenarios import CLUSTER_FREE, CLUSTERED, EXTENSIONS, QUESTIONNAIRES, Rng, Scenario
-from clusterwise.analyses.simulation.runs import verdict_for
+from clusterwise.core.evidence.assess import EFFORT
 from clusterwise.core.evidence.replicates import fresh_seed, replicate
+from clusterwise.core.evidence.separation import find_separation
+from clusterwise.core.evidence.tested_rows import NotTestable, rows_to_test
 from clusterwise.core.methods.lpa import Lpa
 from clusterwise.core.numerics.progress import SILENT
 from clusterwise.core.prepare.options import DataOptions
@@ -27,7 +29,17 @@ def verdicts(name: str, scenario: Scenario, n: int, count: int, seed: int) -> li
         rows = scenario.draw(rng, n)
         variables = [column for column in rows.columns if column.startswith("x")]
         data = DataOptions(variables=variables, **scenario.data)
-        return verdict_for(prepare(table_from_frame(rows), data, Lpa().needs), fresh_seed(rng))
+        prepared, own, effort = (
+            prepare(table_from_frame(rows), data, Lpa().needs),
+            fresh_seed(rng),
+            EFFORT["standard"],
+        )
+        try:
+            return find_separation(
+                rows_to_test(prepared, effort.tested_rows, own), effort.twins, own, SILENT
+            ).verdict
+        except NotTestable:
+            return "not_tested"
 
     return repeat(f"{name} {n}", judge, count, seed)
 

@@ -28,7 +28,10 @@ _MAX_PROCESSES = 8
 # The default job's kernels come first, from its last stage back: a job that is already waiting compiles
 # its own from the other end, and finds the rest done.
 _DEFAULT_JOB = (
-    "evidence.shape",
+    "numerics.power_sums",
+    "evidence.valleys",
+    "evidence.splits",
+    "evidence.scaling",
     "evidence.margins",
     "distances.formulas",
     "indices",

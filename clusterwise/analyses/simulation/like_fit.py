@@ -71,10 +71,10 @@ class LikeFit:
             values = values * scaling.spread[0] + scaling.centre[0]
         columns = []
         for j, variable in enumerate(self.preparation.variables):
+            answers = self.lattices[j].snap(values[:, j]) if j in self.lattices else values[:, j]
             column = pl.Series(
-                variable.name, self.lattices[j].snap(values[:, j]) if j in self.lattices else values[:, j]
+                variable.name, np.where(np.isnan(like[:, j]), np.nan, answers), nan_to_null=True
             )
-            column = column.set(pl.Series(np.isnan(like[:, j])), None)
             if variable.categories:
                 column = pl.Series(variable.name, variable.codes or variable.categories).gather(
                     column.cast(pl.Int64)

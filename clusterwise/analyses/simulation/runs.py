@@ -9,17 +9,17 @@ from clusterwise.analyses.simulation.design import Design
 from clusterwise.analyses.simulation.like_fit import LikeFit
 from clusterwise.core.evidence.assess import EFFORT
 from clusterwise.core.evidence.replicates import Stream, fresh_seed, replicate
-from clusterwise.core.evidence.separation import find_separation
+from clusterwise.core.evidence.separation import foreseen_verdict
 from clusterwise.core.evidence.tested_rows import NotTestable, rows_to_test
 from clusterwise.core.evidence_results import Verdict
-from clusterwise.core.fitting.clustering import Clustering
+from clusterwise.core.fitting.clustering import Clustering, cluster
 from clusterwise.core.fitting.selection import criterion_of
 from clusterwise.core.indices.agreement import adjusted_rand
 from clusterwise.core.methods.base import InformationCriterion, Method
 from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.core.prepare.options import DataOptions
 from clusterwise.core.prepare.prepared import Prepared
-from clusterwise.core.stages.states.fit import fit_states
+from clusterwise.core.stages.states.fit import States, pose_states
 from clusterwise.errors import FitError, InputError
 from clusterwise.types import Figure, Record
 
@@ -39,13 +39,11 @@ class Run(Record):
     error: str | None = None
 
 
-def verdict_for(prepared: Prepared, seed: int) -> Verdict:
-    """The verdict that a default job gives."""
+def _verdict(prepared: Prepared, seed: int) -> Verdict:
+    """That of a default job, but for one time in a hundred."""
     effort = EFFORT["standard"]
     try:
-        return find_separation(
-            rows_to_test(prepared, effort.tested_rows, seed), effort.twins, seed, SILENT
-        ).verdict
+        return foreseen_verdict(rows_to_test(prepared, effort.tested_rows, seed), effort.twins, seed)
     except NotTestable:
         return "not_tested"
 
@@ -64,7 +62,8 @@ def simulate(
     def once(rng: np.random.Generator, clusters: bool) -> dict[str, object]:
         (table, classes), own_seed = population.draw(rng, n, clusters), fresh_seed(rng)
         try:
-            states = fit_states(table, data, method, own_seed, SILENT)
+            problem = pose_states(table, data, method)
+            states = States(problem, cluster(problem, own_seed, SILENT, only_choice=True))
         except (FitError, InputError) as error:
             return {"clusters": clusters, "error": error.message}
         return {
@@ -73,7 +72,7 @@ def simulate(
             "adjusted_rand": adjusted_rand(classes[states.prepared.used], states.labels)
             if clusters
             else None,
-            "verdict": verdict_for(states.prepared, own_seed),
+            "verdict": _verdict(states.prepared, own_seed),
             "prefers_several": _prefers_several(states.clustering),
         }
 

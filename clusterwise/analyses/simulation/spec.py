@@ -140,7 +140,7 @@ class SimulationSpec(Spec):
         failures = [run.error for run in runs if run.error]
         result = SimulationResult(
             kind="simulation",
-            decisions=self._decisions(),
+            decisions=[*self._decisions(), "Each verdict took only as many twins as left no doubt of it."],
             warnings=[f"{len(failures):,} runs had no solution. The first: {failures[0]}"]
             if failures
             else [],

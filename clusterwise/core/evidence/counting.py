@@ -6,18 +6,16 @@ from itertools import combinations
 
 import numpy as np
 
-from clusterwise.core.evidence.separation import MIN_DEPTH, find_separation
+from clusterwise.core.evidence.separation import foreseen_verdict
 from clusterwise.core.evidence.shape import boundary_depth
 from clusterwise.core.evidence.tested_rows import MIN_PEOPLE, TestedRows
 from clusterwise.core.evidence.twins import matrix_power
 from clusterwise.core.numerics.moments import moments
-from clusterwise.core.numerics.progress import SILENT, Progress
+from clusterwise.core.numerics.progress import Progress
 from clusterwise.types import Array
 
 PAIR_TWINS = 99
 """At every level of evidence: the fewest that allow p = 0.01."""
-_FIRST_TWINS, _BEYOND_DOUBT = 19, 3.0
-"""A valley that is so many standard errors deeper than in the first twins needs no more of them."""
 _MIN_BOUNDARY_DEPTH = 1.0
 """Along the line between two clusters. With less, any gap in their rows lies elsewhere than between them."""
 _ROWS_FOR_DIMENSION = 4
@@ -45,12 +43,9 @@ def confirmed_groups(tested: TestedRows, labels: Array, seed: int, progress: Pro
     def is_separated(first: Group, second: Group) -> bool:
         rows, _ = pair(first, second)
         n_people = len(rows.rows) if rows.persons is None else rows.persons.max() + 1
-        if n_people < MIN_PEOPLE:
-            return False
-        glance = find_separation(rows, _FIRST_TWINS, seed, SILENT).test
-        if glance.gap < MIN_DEPTH or glance.gap > glance.twin_gap + _BEYOND_DOUBT:
-            return glance.gap >= MIN_DEPTH
-        return find_separation(rows, PAIR_TWINS, seed, SILENT).verdict == "separated"
+        return (
+            n_people >= MIN_PEOPLE and foreseen_verdict(rows, PAIR_TWINS, seed, only_gap=True) == "separated"
+        )
 
     tree = _neighbours(tested.values, labels)
     while edges := [(group_of[a], group_of[b]) for a, b in tree if group_of[a] != group_of[b]]:

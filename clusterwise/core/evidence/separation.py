@@ -12,7 +12,7 @@ from clusterwise.core.evidence.tested_rows import TestedRows
 from clusterwise.core.evidence.twins import Twins
 from clusterwise.core.evidence.wording import ALPHA
 from clusterwise.core.evidence_results import SeparationTest, Verdict
-from clusterwise.core.numerics.progress import Progress
+from clusterwise.core.numerics.progress import SILENT, Progress
 from clusterwise.types import Array, generator
 
 MIN_DEPTH = 2.75
@@ -20,6 +20,7 @@ MIN_DEPTH = 2.75
 MIN_EXCESS = 0.01  # with thousands of rows, a heaped slider differs from its twins, but by less than this
 _MANY_VARIABLES = 20
 _TWINS_AT_ONCE = 10
+_DOUBT = 4.0
 
 
 @dataclass(frozen=True)
@@ -37,39 +38,85 @@ class SeparationFinding:
         return pl.DataFrame({"source": sources, **fits, "gap": self.figures[:, -1], "score": self.scores})
 
 
+@dataclass(frozen=True)
+class _Comparison:
+    tested: TestedRows
+    twins: Twins
+    gauge: Gauge
+    own: Array
+    """(1, 4) the data's figures."""
+    seed: int
+
+    @classmethod
+    def of(cls, tested: TestedRows, seed: int) -> "_Comparison":
+        if tested.parts is None:
+            twins = Twins.of(tested.values, tested.persons)
+        else:
+            twins = PeriodTwins.of_parts(tested.values, tested.parts, generator(seed, Stream.SAMPLE, 2))
+        data = twins.scores_of(tested.values.T)
+        gauge = Gauge.of(data, twins.steps, generator(seed, Stream.TWINS))
+        return cls(tested, twins, gauge, gauge.measure(data[None]), seed)
+
+    def figures(self, first: int, end: int, progress: Progress = SILENT) -> Array:
+        """Of these twins. `first` is a multiple of _TWINS_AT_ONCE."""
+        batches = replicate(
+            lambda rng: self.gauge.measure(
+                self.twins.draw_scores(rng, _TWINS_AT_ONCE, len(self.tested.values))
+            ),
+            range(1 + first // _TWINS_AT_ONCE, 1 - (-end // _TWINS_AT_ONCE)),
+            self.seed,
+            (Stream.TWINS,),
+            progress,
+        )
+        return np.concatenate(batches)[: end - first]
+
+    def finding(self, of_twins: Array, repeats: int = 1) -> SeparationFinding:
+        """With `repeats`, the p-values are as if each twin had come so many times."""
+        figures = np.vstack([self.own, of_twins])
+        depths, standardized = figures[:, -1], standardized_figures(figures)
+        standardized[depths < MIN_DEPTH, -1] = -np.inf
+        scores = standardized.max(axis=1)
+        test = SeparationTest(
+            p=monte_carlo_p(scores[0], scores[1:].repeat(repeats)),
+            p_gap=monte_carlo_p(depths[0], depths[1:].repeat(repeats)),
+            gap=depths[0],
+            twin_gap=np.quantile(depths[1:], 1 - ALPHA),
+            excess=(figures[0] - of_twins.mean(axis=0))[:-1].max(),
+            twins=len(of_twins),
+            n_tested=len(self.tested.values),
+            notes=self.tested.notes,
+        )
+        verdict = verdict_of(test, self.tested.values.shape[1])
+        verdict = verdict if self.tested.parts is None else for_states(verdict, test)
+        return SeparationFinding(verdict, test, self.twins, figures, scores)
+
+
 def find_separation(tested: TestedRows, n_twins: int, seed: int, progress: Progress) -> SeparationFinding:
-    n = len(tested.values)
-    if tested.parts is None:
-        twins = Twins.of(tested.values, tested.persons)
-    else:
-        twins = PeriodTwins.of_parts(tested.values, tested.parts, generator(seed, Stream.SAMPLE, 2))
-    data = twins.scores_of(tested.values.T)
-    gauge = Gauge.of(data, twins.steps, generator(seed, Stream.TWINS))
-    batches = replicate(
-        lambda rng: gauge.measure(twins.draw_scores(rng, _TWINS_AT_ONCE, n)),
-        range(1, -(-n_twins // _TWINS_AT_ONCE) + 1),
-        seed,
-        (Stream.TWINS,),
-        progress,
-    )
-    figures = np.concatenate([gauge.measure(data[None]), *batches])[: n_twins + 1]
-    depths, standardized = figures[:, -1], standardized_figures(figures)
-    standardized[depths < MIN_DEPTH, -1] = -np.inf
-    scores = standardized.max(axis=1)
-    test = SeparationTest(
-        p=monte_carlo_p(scores[0], scores[1:]),
-        p_gap=monte_carlo_p(depths[0], depths[1:]),
-        gap=depths[0],
-        twin_gap=np.quantile(depths[1:], 1 - ALPHA),
-        excess=(figures[0] - figures[1:].mean(axis=0))[:-1].max(),
-        twins=n_twins,
-        n_tested=n,
-        notes=tested.notes,
-    )
-    verdict = verdict_of(test, len(data))
-    return SeparationFinding(
-        verdict if tested.parts is None else for_states(verdict, test), test, twins, figures, scores
-    )
+    comparison = _Comparison.of(tested, seed)
+    return comparison.finding(comparison.figures(0, n_twins, progress))
+
+
+def foreseen_verdict(tested: TestedRows, n_twins: int, seed: int, *, only_gap: bool = False) -> Verdict:
+    """The verdict of `find_separation`, from only as many of its twins as leave no doubt of it.
+
+    There is none once it stays the same with all the twins' figures raised, or lowered, by _DOUBT / √twins SDs.
+    With `only_gap`, doubt between the verdicts other than `separated` is left.
+    """
+    comparison = _Comparison.of(tested, seed)
+    figures = comparison.figures(0, min(2 * _TWINS_AT_ONCE, n_twins))
+    doubt = _DOUBT * (
+        2.5 if tested.values.shape[1] > _MANY_VARIABLES else 1
+    )  # their p lies further out in the tail
+    while (known := len(figures)) < n_twins:
+        shift = doubt / np.sqrt(known) * figures.std(axis=0)
+        low, high = (
+            comparison.finding(figures + sign * shift, -(-n_twins // known)).verdict for sign in (1, -1)
+        )
+        if low == high or (only_gap and "separated" not in (low, high)):
+            return low
+        more = _TWINS_AT_ONCE * (1 + known // (3 * _TWINS_AT_ONCE))
+        figures = np.vstack([figures, comparison.figures(known, min(known + more, n_twins))])
+    return comparison.finding(figures).verdict
 
 
 def standardized_figures(figures: Array) -> Array:

@@ -99,7 +99,7 @@ def _chosen_ks(resampler: Resampler, choices: int, seed: int, progress: Progress
     method = resampler.method
 
     def choose(rng: np.random.Generator) -> int | None:
-        trials = try_ks(resampler.draw(rng).space, method, None, fresh_seed(rng), SILENT)
+        trials = try_ks(resampler.draw(rng).space, method, None, fresh_seed(rng), SILENT, only_choice=True)
         best = recommend([trial.candidate for trial in trials], criterion_of(method))
         return best.k if best else None
 

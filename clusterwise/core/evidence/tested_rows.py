@@ -109,7 +109,7 @@ def _check_size(prepared: Prepared, n_people: int, n_before: int, n_variables: i
 
 def _tamed(values: Array) -> Array:
     """Wild values drawn in, in their order, so that one of them cannot hide what its variable shows."""
-    first, last = np.nanquantile(values, [0.02, 0.98], axis=0)
+    first, last = (np.nanquantile if np.isnan(values).any() else np.quantile)(values, [0.02, 0.98], axis=0)
     span = np.where(last > first, last - first, np.nanmax(values, axis=0) - np.nanmin(values, axis=0) + 1)
     within = values.clip(first - span, last + span)
     beyond = (values - within) / span

@@ -189,16 +189,16 @@ def _passed_over(method: Method, chosen: Candidate, candidates: list[Candidate])
     ]
 
 
-def cluster(problem: Problem, seed: int, progress: Progress) -> Clustering:
+def cluster(problem: Problem, seed: int, progress: Progress, *, only_choice: bool = False) -> Clustering:
     space, method = problem.space, problem.method
-    trials = try_ks(space, method, problem.distance, seed, progress)
+    trials = try_ks(space, method, problem.distance, seed, progress, only_choice=only_choice)
     best = recommend([trial.candidate for trial in trials], criterion_of(method))
     if best is None and (method.has_likelihood or method.default_criterion == "merit"):
         best = _best_usable(method, [trial.candidate for trial in trials])
     if best is None:
         raise _no_candidate(problem, trials)
     trial = next(trial for trial in trials if trial.candidate is best)
-    assert trial.fit and trial.silhouette and best.k
+    assert trial.fit and best.k
     best.recommended = True
     if method.labels and len(method.labels) != best.k:
         raise InputError(
@@ -215,7 +215,7 @@ def cluster(problem: Problem, seed: int, progress: Progress) -> Clustering:
         new_number=new_number,
         chosen=best,
         candidates=[trial.candidate for trial in trials],
-        silhouettes=trial.silhouette.values,
+        silhouettes=trial.silhouette.values if trial.silhouette else None,
     )
 
 

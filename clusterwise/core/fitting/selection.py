@@ -28,6 +28,7 @@ HIGHER_IS_BETTER = (
     "merge_jump",
     "merit",
 )
+FROM_THE_FIT = (*get_args(InformationCriterion), "merit")
 NEEDS_MEANS = ("elbow", "calinski_harabasz", "davies_bouldin")
 
 
@@ -79,9 +80,16 @@ def cluster_totals(labels: Array, amounts: Array, k: int) -> Array:
 
 
 def try_ks(
-    space: Space, method: Method, distance: str | None, seed: int, progress: Progress, in_grid: bool = False
+    space: Space,
+    method: Method,
+    distance: str | None,
+    seed: int,
+    progress: Progress,
+    *,
+    in_grid: bool = False,
+    only_choice: bool = False,
 ) -> list[Trial]:
-    """One trial for each k, failures included."""
+    """One trial for each k, failures included. `only_choice` leaves out the indices that play no part in it."""
     is_choice = len(method.ks) > 1 and not method.finds_k
     baseline = is_choice and 1 not in method.ks and (method.has_likelihood or criterion_of(method) == "elbow")
     ks = [1] if method.finds_k else [1] * baseline + method.ks
@@ -96,20 +104,18 @@ def try_ks(
     if found and isinstance(method, OnSequences):
         for k, figures in zip(found, pair_indices(space, partitions, seed), strict=True):
             fits[k] = replace(found[k], indices=figures | found[k].indices)
-    widths = dict(
-        zip(
-            found,
-            silhouettes(space, partitions, seed, method.silhouette == "exact") if found else [],
-            strict=True,
+    widths: dict[int, Silhouette] = {}
+    if found and not (only_choice and criterion_of(method) in FROM_THE_FIT):
+        widths = dict(
+            zip(found, silhouettes(space, partitions, seed, method.silhouette == "exact"), strict=True)
         )
-    )
 
     def trial(k: int) -> Trial:
         fit = fits[k]
         candidate = name_candidate(fit.method if isinstance(fit, Fit) and fit.method else method, distance, k)
         if isinstance(fit, FitError):
             return Trial(candidate.model_copy(update={"eligible": False, "reason": fit.message}))
-        indices, reason = _indices(space, fit, k, widths[k], seed), None
+        indices, reason = _indices(space, fit, k, widths.get(k), seed), None
         if k == 1 and baseline:
             reason = "One cluster is listed only for comparison."
         elif indices.identified is False and (is_choice or in_grid):
@@ -121,7 +127,7 @@ def try_ks(
         ) < method.min_share * (1 - 1e-9):
             reason = f"Its smallest cluster holds {share:.1%}, under min_share ({method.min_share:.1%})."
         update = {"fit": indices, "eligible": reason is None, "reason": reason}
-        return Trial(candidate.model_copy(update=update), fit, widths[k])
+        return Trial(candidate.model_copy(update=update), fit, widths.get(k))
 
     return parallel_map(trial, fits, small=len(space) <= 5000)
 
@@ -134,16 +140,17 @@ def name_candidate(method: Method, distance: str | None, k: int | None) -> Candi
     return Candidate(id=name, method=method.method, model=model, distance=distance, k=k, options=alone)
 
 
-def _indices(space: Space, fit: Fit, k: int, silhouette: Silhouette, seed: int) -> FitIndices:
+def _indices(space: Space, fit: Fit, k: int, silhouette: Silhouette | None, seed: int) -> FitIndices:
     sizes = cluster_totals(fit.labels, space.counts, k)
     figures = {
-        "silhouette": silhouette.mean,
-        "silhouette_error": silhouette.error,
         "min_size": int(sizes.min()),
         "max_size": int(sizes.max()),
         "min_share": cluster_totals(fit.labels, space.weights, k).min() / space.weights.sum(),
         "size_ratio": sizes.max() / sizes.min() if sizes.min() else None,
     }
+    if silhouette is None:
+        return FitIndices(**figures | fit.indices)
+    figures |= {"silhouette": silhouette.mean, "silhouette_error": silhouette.error}
     if space.has_means:
         figures |= scatter_indices(space, fit.labels)
     if fit.merges is not None and not space.has_means:

@@ -120,7 +120,7 @@ def _onto_axes(scatter: Array, axes: Array, turned: Array) -> None:
 
 
 @subroutine()
-def _improve_axes(turned: Array, variances: Array, axes: Array) -> float:
+def _improve_axes(turned: Array, variances: Array, axes: Array, least_turn: float) -> float:
     """One sweep of plane rotations, each the best for Σ tr(scatter · Σ⁻¹). Gives the largest sine.
 
     For a class with axes of its own this is Jacobi's eigenvalue method. From the last M-step's axes it needs a
@@ -137,7 +137,7 @@ def _improve_axes(turned: Array, variances: Array, axes: Array) -> float:
                     contrast = 1 / variances[c, q] - 1 / variances[c, p]
                     along += contrast * (turned[c, p, p] - turned[c, q, q]) / 2
                     across += contrast * turned[c, p, q]
-                if along >= 0 and abs(across) <= 1e-9 * along:
+                if along >= 0 and abs(across) <= least_turn * along:
                     continue
                 length = np.sqrt(along * along + across * across)  # the angle is half that of (along, across)
                 cos, sin = (length + along, across) if along > 0 else (across, length - along)
@@ -204,7 +204,7 @@ def estimate_covariances(scatter: Array, sizes: Array, structure: Structure, axe
         _solve_diagonal(spread, sizes, volume, shape, variances)
         if not moving or sweep == MAX_SWEEPS:
             break
-        moving = _improve_axes(turned, variances, axes) > SETTLED_SINE
+        moving = _improve_axes(turned, variances, axes, SETTLED_SINE if sweep else 1e-9) > SETTLED_SINE
     for c in range(k):
         for i in range(d):
             if orientation == IDENTITY:

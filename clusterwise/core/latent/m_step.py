@@ -73,7 +73,7 @@ def new_estimated(family: Family, k: int, axes: Array, coefficients: Array) -> E
     )
 
 
-@subroutine()
+@subroutine(allocates=False)
 def m_step(family: Family, stats: Array, model: Estimated) -> bool:
     """Fills `model`. False if a class is empty or has collapsed."""
     structure, offsets, variances, patterns = family

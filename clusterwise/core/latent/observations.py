@@ -63,6 +63,10 @@ class Observations:
         indicators[self.categories.T, np.arange(len(self))] = 1
         return np.ascontiguousarray(np.vstack([self.scaled.T, indicators[:-1]]))
 
+    @cached_property
+    def _gaps(self) -> Array:
+        return np.flatnonzero(np.isnan(self.numbers))
+
     def subset(self, chosen: Array, weights: Array) -> "Observations":
         return replace(
             self, numbers=self.numbers[chosen], categories=self.categories[chosen], weights=weights
@@ -71,8 +75,6 @@ class Observations:
     def answered(self, values: Array) -> "Observations":
         """The same rows and gaps, with other values."""
         numbers, categories = split_items(values, self.n_levels)
-        return replace(
-            self,
-            numbers=np.where(np.isnan(self.numbers), np.nan, numbers - self.centre),
-            categories=np.where(self.categories < 0, -1, categories),
-        )
+        numbers = numbers - self.centre
+        numbers.flat[self._gaps] = np.nan
+        return replace(self, numbers=numbers, categories=np.where(self.categories < 0, -1, categories))

@@ -53,12 +53,15 @@ def draw_values(
     n = len(classes)
     noise = rng.standard_normal((n, means.shape[1]))
     if covariances.shape[2] == 1:
-        noise *= np.sqrt(covariances[classes, :, 0])
+        noise *= np.sqrt(covariances[..., 0]).take(classes, axis=0)
     else:
         for c, root in enumerate(np.linalg.cholesky(covariances)):
             noise[classes == c] = noise[classes == c] @ root.T
+    noise += means.take(classes, axis=0)
+    if not any(n_levels):
+        return noise
     values, levels = np.empty((n, len(n_levels))), np.array(n_levels)
-    values[:, levels == 0] = means[classes] + noise
+    values[:, levels == 0] = noise
     for j, (first, last) in zip(np.flatnonzero(levels), pairwise(category_offsets(n_levels)), strict=True):
         below = probabilities[:, first : last - 1].cumsum(axis=1)
         values[:, j] = (rng.random((n, 1)) > below[classes]).sum(axis=1)

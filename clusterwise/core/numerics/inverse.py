@@ -6,7 +6,7 @@ from clusterwise.core.numerics.kernels import subroutine
 from clusterwise.types import Array
 
 
-@subroutine()
+@subroutine(allocates=False)
 def invert(matrices: Array, m: int, size: int, out: Array, pivots: Array) -> None:
     """Invert the leading size × size part of matrix m. A matrix of one column stands for a diagonal one.
 

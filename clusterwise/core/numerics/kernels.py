@@ -22,8 +22,9 @@ _CORE = "clusterwise.core"
 _declared: list["Kernel"] = []
 
 
-def _options(vector_math: bool) -> dict[str, Any]:
-    return {"nogil": True, "error_model": "numpy", "fastmath": _VECTOR_MATH if vector_math else False}
+def _options(vector_math: bool, allocates: bool) -> Any:
+    fastmath = _VECTOR_MATH if vector_math else False
+    return {"nogil": True, "error_model": "numpy", "fastmath": fastmath, "_nrt": allocates}
 
 
 def _source_files(function: Any) -> set[Path]:
@@ -90,23 +91,23 @@ def kernel(
     """
 
     def declare(function: Callable[..., Any]) -> Kernel:
-        _declared.append(Kernel(function, signature, _options(vector_math) | {"_nrt": allocates}))
+        _declared.append(Kernel(function, signature, _options(vector_math, allocates)))
         return _declared[-1]
 
     return declare
 
 
-def subroutine(*, vector_math: bool = False, inline: bool = False) -> Callable[[Callable[..., Any]], Any]:
+def subroutine(
+    *, vector_math: bool = False, inline: bool = False, allocates: bool = True
+) -> Callable[[Callable[..., Any]], Any]:
     """Declare a function that only kernels call.
 
     A kernel that was just compiled calls the subroutine's own code, and one from the cache a copy that was
     optimised again. With `vector_math` their sums can differ in the last digit; `inline` prevents that.
+    One that neither makes nor returns an array is quicker to compile and to call without `allocates`.
     """
-    unwrapped: Any = {
-        "no_cpython_wrapper": True,
-        "no_cfunc_wrapper": True,
-    }  # wrappers only take time to compile
-    return numba.njit(inline="always" if inline else "never", _nrt=True, **unwrapped, **_options(vector_math))
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # wrappers only take time to compile
+    return numba.njit(inline="always" if inline else "never", **unwrapped | _options(vector_math, allocates))
 
 
 def all_kernels() -> list[Kernel]:

@@ -23,7 +23,7 @@ from clusterwise.core.evidence.counting import confirmed_groups
 from clusterwise.core.evidence.filling import filled
 from clusterwise.core.evidence.margins import Margin
 from clusterwise.core.evidence.people import People
-from clusterwise.core.evidence.separation import verdict_of
+from clusterwise.core.evidence.separation import find_separation, foreseen_verdict, verdict_of
 from clusterwise.core.evidence.shape import Gauge
 from clusterwise.core.evidence.tested_rows import TestedRows
 from clusterwise.core.evidence.twins import Twins
@@ -268,3 +268,13 @@ def test_a_representative_sample_follows_the_weights_and_repeats_nobody():
     rows, _ = People.of(10_000, None).representative(rng(), weights, 3000, 1)
     assert len(set(rows)) == len(rows) == 3000
     assert np.mean(weights[rows] == 4) == pytest.approx(0.8, abs=0.025)
+
+
+def test_a_foreseen_verdict_is_that_of_all_the_twins():
+    pairs = []
+    for seed, separation in enumerate(np.linspace(0, 5, 40)):
+        values, _ = Design(separation=separation).values(rng(seed), 200)
+        rows = TestedRows(np.arange(200), np.arange(6), values, None, [])
+        pairs.append((foreseen_verdict(rows, 199, seed), find_separation(rows, 199, seed, SILENT).verdict))
+    assert {full for _, full in pairs} >= {"separated", "no_evidence"}
+    assert sum(quick != full for quick, full in pairs) <= 1

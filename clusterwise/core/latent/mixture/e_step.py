@@ -29,13 +29,13 @@ def _log_share(model: Estimated, c: int) -> float:
     return 0.0 if model.coefficients.size else np.log(model.shares[c])
 
 
-@subroutine(vector_math=True)
+@subroutine(vector_math=True, allocates=False)
 def _fill_logs(values: Array, logs: Array) -> None:
     for i in range(len(values)):
         logs[i] = log_from_one(values[i])
 
 
-@subroutine()
+@subroutine(allocates=False)
 def natural_parameters(model: Estimated, natural: Array) -> None:
     means, precision = model.means, model.precision
     (k, d, width), n_categories = precision.shape, model.probabilities.shape[1]

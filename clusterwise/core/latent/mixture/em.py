@@ -41,7 +41,7 @@ class Work(NamedTuple):
     """(N_POINTS, 4, k, statistics)"""
 
 
-@subroutine(vector_math=True)
+@subroutine(vector_math=True, allocates=False)
 def _dot(a: Array, b: Array) -> float:
     total = 0.0
     for c in range(a.shape[0]):
@@ -50,7 +50,7 @@ def _dot(a: Array, b: Array) -> float:
     return total
 
 
-@subroutine(vector_math=True)
+@subroutine(vector_math=True, allocates=False)
 def _combine(out: Array, a: Array, factor: float, b: Array) -> None:
     for c in range(a.shape[0]):
         for f in range(a.shape[1]):
@@ -74,7 +74,7 @@ def _direction(here: Array, history: Array, n_known: int, direction: Array) -> N
         _combine(direction, direction, factor, history[slot, STATS])
 
 
-@subroutine()
+@subroutine(allocates=False)
 def _aim(here: Array, length: float, direction: Array, counts: range, there: Array) -> None:
     """A category's count keeps a part of what EM gives it: from 0 it could never come back."""
     _combine(there[STATS], here[STATS], length, direction)
@@ -83,7 +83,7 @@ def _aim(here: Array, length: float, direction: Array, counts: range, there: Arr
             there[STATS, c, f] = max(there[STATS, c, f], 0.1 * (here[STATS, c, f] + here[STEP, c, f]))
 
 
-@subroutine()
+@subroutine(allocates=False)
 def _carry(axes: Array, coefficients: Array, to_axes: Array, to_coefficients: Array) -> None:
     """Copy what an M-step goes on from."""
     for own in range(len(axes)):
@@ -135,7 +135,7 @@ def _evaluate(
     return log_likelihood
 
 
-@subroutine()
+@subroutine(allocates=False)
 def _remember(here: Array, there: Array, slot: Array) -> None:
     for part in range(4):
         if part in (STATS, NATURAL):

@@ -13,11 +13,12 @@ from clusterwise.core.latent.membership import Membership
 from clusterwise.core.latent.mixture.e_step import Packed
 from clusterwise.core.latent.mixture.em import N_POINTS, Starts, Work, run_fused_em
 from clusterwise.core.latent.mixture.packing import new_room, pack
-from clusterwise.core.latent.mixture.sweep import BLOCK, Room
+from clusterwise.core.latent.mixture.sweep import Room
 from clusterwise.core.latent.mixture.tangent import tangent_of
 from clusterwise.core.latent.model import MIN_SCREENING_UNITS, Budget, LatentModel, systematic_sample
 from clusterwise.core.latent.parameters import Parameters
 from clusterwise.core.latent.rule import MixtureRule
+from clusterwise.core.numerics.blocks import BLOCK
 from clusterwise.core.numerics.sorting import distinct_rows
 from clusterwise.core.numerics.threads import parallel_map, spans
 from clusterwise.core.space import Space

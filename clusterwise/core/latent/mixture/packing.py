@@ -4,8 +4,9 @@ import numpy as np
 
 from clusterwise.core.latent.densities import NONE, RowData
 from clusterwise.core.latent.mixture.e_step import Packed
-from clusterwise.core.latent.mixture.sweep import BLOCK, Blocks, Room, Tangent, add_sums
+from clusterwise.core.latent.mixture.sweep import Blocks, Room, Tangent
 from clusterwise.core.latent.observations import Observations
+from clusterwise.core.numerics.blocks import BLOCK, add_sums
 from clusterwise.core.numerics.kernels import kernel
 from clusterwise.core.numerics.lanes import load
 from clusterwise.core.numerics.sorting import canonical_order

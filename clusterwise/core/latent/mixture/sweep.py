@@ -2,18 +2,16 @@
 
 Every class's log density is linear in a row's features (values, category indicators, observed-cell marks and
 products of values), so one pass serves all models: scores = θ · features, then sums += posteriors · features'.
-A block is two sets of vector lanes, which is enough to keep a CPU's multipliers busy.
 """
 
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from clusterwise.core.numerics.blocks import add_sums, fill_scores
 from clusterwise.core.numerics.kernels import subroutine
 from clusterwise.core.numerics.lane_exp_log import exp_of_negatives, logs_from_one
 from clusterwise.core.numerics.lanes import (
-    LANES,
-    add_product,
     lane_routine,
     like,
     load,
@@ -24,7 +22,6 @@ from clusterwise.core.numerics.lanes import (
 )
 from clusterwise.types import Array
 
-BLOCK = 2 * LANES
 _ROUGH_ERROR = 4 * 2.0**-24
 """Of a float32 score, as a share of its terms' size, with room to spare."""
 
@@ -62,27 +59,6 @@ class Room(NamedTuple):
 
 
 @lane_routine
-def _fill_scores(x: Array, d: int, full: bool, theta: Array, c: int, scores: Array) -> None:
-    """Feature f is the lanes 2f and 2f + 1 of the block `x`. The first `d` values have products."""
-    zero = like(load(x, 0), 0.0)
-    low = high = zero + theta[c, 0]
-    for f in range(1, len(x)):
-        low = add_product(low, load(x, 2 * f), theta[c, np.uint64(f)])
-        high = add_product(high, load(x, 2 * f + 1), theta[c, np.uint64(f)])
-    at = np.uint64(len(x))
-    for i in range(1, d + 1):
-        low_factor = high_factor = zero
-        for j in range(1 if full else i, i + 1):
-            low_factor = add_product(low_factor, load(x, 2 * j), theta[c, at])
-            high_factor = add_product(high_factor, load(x, 2 * j + 1), theta[c, at])
-            at += np.uint64(1)
-        low = add_product(low, low_factor, load(x, 2 * i))
-        high = add_product(high, high_factor, load(x, 2 * i + 1))
-    store(scores, 2 * c, low)
-    store(scores, 2 * c + 1, high)
-
-
-@lane_routine
 def _to_posteriors(scores: Array, half: int, weights: Any) -> float:
     """Scores relative to class 0 become weighted posteriors. Gives Σ w ln Σ exp(score)."""
     top = like(weights, 0.0)
@@ -99,27 +75,13 @@ def _to_posteriors(scores: Array, half: int, weights: Any) -> float:
     return total(widened(weights * (top + logs_from_one(all_odds))))
 
 
-@lane_routine
-def add_sums(x: Array, d: int, full: bool, low: Any, high: Any, sums: Array, c: int) -> None:
-    """Of a block's features and products, weighted by the lanes `low` and `high`."""
-    sums[c, 0] += total(low + high)
-    for f in range(1, len(x)):
-        sums[c, np.uint64(f)] += total(add_product(low * load(x, 2 * f), high, load(x, 2 * f + 1)))
-    at = np.uint64(len(x))
-    for i in range(1, d + 1):
-        low_factor, high_factor = low * load(x, 2 * i), high * load(x, 2 * i + 1)
-        for j in range(1 if full else i, i + 1):
-            sums[c, at] += total(add_product(low_factor * load(x, 2 * j), high_factor, load(x, 2 * j + 1)))
-            at += np.uint64(1)
-
-
-@subroutine()
+@subroutine(allocates=False)
 def _over_rows(features: Array, d: int, full: bool, theta: Array, scores: Array, sums: Array) -> float:
     log_likelihood = 0.0
     for b in range(len(features) if len(theta) > 1 else 0):
         x = features[b]
         for c in range(1, len(theta)):
-            _fill_scores(x, d, full, theta, c, scores)
+            fill_scores(x, d, full, theta, c, scores)
         for half in range(2):
             log_likelihood += _to_posteriors(scores, half, load(x, half))
         for c in range(1, len(theta)):

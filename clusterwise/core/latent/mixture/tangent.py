@@ -8,8 +8,9 @@ from itertools import combinations
 import numpy as np
 from scipy.special import softmax
 
-from clusterwise.core.latent.mixture.sweep import BLOCK, Blocks, Room, Tangent
+from clusterwise.core.latent.mixture.sweep import Blocks, Room, Tangent
 from clusterwise.core.numerics.blas import single_threaded_blas
+from clusterwise.core.numerics.blocks import BLOCK
 from clusterwise.core.numerics.threads import parallel_map, spans
 from clusterwise.types import Array
 
@@ -28,7 +29,7 @@ def tangent_of(blocks: Blocks, d: int, room: Room) -> Tangent:
     def slopes_in(features: Array) -> Array:
         slopes = np.zeros((k, k, width, width))
         for some in spans(len(features), 1 + MAX_CELLS_AT_ONCE // (width * BLOCK)):
-            columns = np.hstack(features[some])
+            columns = np.hstack(list(features[some]))
             weights, columns[0] = columns[0].copy(), 1
             columns = np.vstack([columns, columns[1 + a] * columns[1 + b]])
             z, rows = softmax(theta @ columns, axis=0), np.ascontiguousarray(columns.T)
