@@ -9,7 +9,7 @@ import pytest
 
 import clusterwise
 from clusterwise.analyses.erasure import Respondent, without
-from clusterwise.analyses.erasure.follow_ups import has_outcome_of_theirs
+from clusterwise.analyses.erasure.follow_ups import has_emptied_cluster, has_outcome_of_theirs
 from clusterwise.core.methods.catalogue import catalogue
 from clusterwise.core.prepare.variables import TableCells
 from clusterwise.intake.frames import table_from_frame
@@ -102,6 +102,31 @@ def test_a_cluster_of_one_keeps_none_of_their_answers(method):
     assigned = after.models["states"].assign(people().to_dicts())
     assert [each.state for each in assigned] == after.tables["observations"]["state"].to_list()
     assert all(after.chart(name) for name in after.charts())
+
+
+@pytest.mark.parametrize("method", ["auto", "lpa", "hmm"])
+def test_a_number_that_only_they_answered_in_their_cluster_leaves_its_mean(method):
+    row = pl.int_range(60)
+    frame = people().with_columns(
+        d=pl.when(row % 2 == 1).then(pl.col("a") + row / 9).when(row == 4).then(7.7731)
+    )
+    if method == "hmm":
+        frame = frame.with_columns(id=pl.format("person-{}", row // 3), week=row % 3)
+    spec = {
+        "data": {"variables": [*VARIABLES, "d"]},
+        "states": {"method": method, "k": 2},
+        "evidence": "none",
+    }
+    run = clusterwise.analyze(frame, spec)
+    forms = [form[4, 3] for form in run.models["states"].preparation.read(TableCells(run.inputs.table))]
+    after = erased(run, [3, 4, 5])
+    held = [np.isclose(np.c_[numbers(everything(each))], forms, rtol=1e-4).any() for each in (run, after)]
+    assert [
+        has_emptied_cluster(run.analysis, each.analysis) for each in (after, erased(run, [9, 10, 11]))
+    ] == [True, False]
+    assert held == [True, False] and all(after.chart(name) for name in after.charts())
+    assigned = after.models["states"].assign(frame.filter(row // 3 != 1).to_dicts())
+    assert [each.state for each in assigned] == after.tables["observations"]["state"].to_list()
 
 
 def test_a_row_with_a_blank_id_leaves_the_charts():

@@ -10,6 +10,7 @@ import polars as pl
 from clusterwise.analyses.erasure.respondent import Respondent
 from clusterwise.analyses.finished import FinishedTrajectories
 from clusterwise.core.distances.base import Distance
+from clusterwise.core.latent.rule import MixtureRule
 from clusterwise.core.panel.sequences import ENDED
 from clusterwise.core.prepare.variables import TableCells
 from clusterwise.core.rules import NOISE
@@ -117,6 +118,7 @@ def with_other_examples(analysis: Analysis, respondent: Respondent) -> Analysis:
                 for cluster in members.emptied:
                     means[cluster] = np.mean(others or np.zeros_like(means), axis=0).tolist()
             _in_state_tables(tables, model, raw, members, respondent)
+            _without_lone_answers(document, tables, model, raw, members)
         if isinstance(model, TrajectoryModel):
             if model.states_model:
                 inner = models["states"].model_copy(update={"stacking": model.states_model.stacking})
@@ -147,6 +149,31 @@ def _in_state_tables(
             is_emptied = pl.col("state").to_physical().is_in(members.emptied).fill_null(False)
             tables[name] = tables[name].with_columns(pl.when(~is_emptied).then(pl.col(pl.Float64)))
     _unplotted(tables, raw, respondent)
+
+
+def _without_lone_answers(
+    document: Document, tables: Tables, model: StatesModel, raw: Array, members: _Members
+) -> None:
+    """Where nobody else in a cluster answered a number, its mean is theirs. The model takes the other clusters'."""
+    n_levels, answered = model.preparation.n_levels, ~np.isnan(raw)
+    has_mixture = isinstance(getattr(model.rule, "emissions", model.rule), MixtureRule)
+    for cluster in set(members.labels[members.is_theirs].tolist()) - {NOISE, *members.emptied}:
+        by_them = answered[members.is_theirs & (members.labels == cluster)].any(axis=0)
+        is_lone = by_them & ~answered[members.remaining(cluster)].any(axis=0) & np.equal(n_levels, 0)
+        for j in np.flatnonzero(is_lone).tolist():
+            is_theirs = (pl.col("state").to_physical() == cluster) & (
+                pl.col("variable") == model.preparation.names[j]
+            )
+            for name in {"profiles", "estimates"} & tables.keys():
+                tables[name] = tables[name].with_columns(
+                    pl.when(~is_theirs.fill_null(False)).then(pl.col(pl.Float64))
+                )
+            mixture = document["rule"].get("emissions", document["rule"]) if has_mixture else None
+            with_indicators = sum(max(n, 1) for n in n_levels[:j])
+            for part, place in ((document.get("answers"), with_indicators), (mixture, n_levels[:j].count(0))):
+                if part:
+                    others = [own[place] for number, own in enumerate(part["means"]) if number != cluster]
+                    part["means"][cluster][place] = float(np.mean(others or 0))
 
 
 def _next_medoid(tables: Tables, model: StatesModel, raw: Array, members: _Members, old: int) -> None:

@@ -13,7 +13,12 @@ from clusterwise.types import Array, Stage
 
 
 def has_emptied_cluster(before: Analysis, after: Analysis) -> bool:
-    """If so, what the job's follow-ups say of that cluster is the respondent's answers."""
+    """Of members, or of answers to a variable. What the job's follow-ups say of it is then the respondent's."""
+    if (
+        "profiles" in before.tables
+        and after.tables["profiles"]["mean"].count() < before.tables["profiles"]["mean"].count()
+    ):
+        return True
     for stage, solution in before.result.solutions.items():
         name, column = MEMBERS[stage]
         had, has = (
