@@ -15,7 +15,7 @@ from clusterwise.types import Array, Stage
 def has_emptied_cluster(before: Analysis, after: Analysis) -> bool:
     """Of members, or of answers to a variable. What the job's follow-ups say of it is then the respondent's."""
     if (
-        "profiles" in before.tables
+        before.result.states
         and after.tables["profiles"]["mean"].count() < before.tables["profiles"]["mean"].count()
     ):
         return True
