@@ -37,7 +37,7 @@ _DEFAULT_JOB = (
     "indices",
     "latent.densities",
     "methods.auto",
-    "methods.kmeans",
+    "methods.kernels.descents",
     "numerics.moments",
 )
 

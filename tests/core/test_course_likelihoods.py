@@ -13,6 +13,7 @@ from clusterwise.core.latent.chains.model import Chains
 from clusterwise.core.latent.curves.model import Curves
 from clusterwise.core.latent.hidden.model import HiddenMarkov
 from clusterwise.core.latent.membership import Membership
+from clusterwise.core.latent.model import LatentModel
 from clusterwise.core.latent.person_mixture import PersonMixture
 from clusterwise.core.latent.search import Search
 from clusterwise.core.panel.panel import Panel
@@ -141,6 +142,33 @@ def test_the_statistics_are_the_sum_of_each_persons(case):
     each = model.e_step(2, theta, by_unit=True)[1]
     assert each.sum(axis=0) == approx(model.e_step(2, theta)[1][0], abs=1e-8)
     assert len(each) == len(model.weights)
+
+
+@pytest.mark.parametrize("by_time", [False, True])
+@pytest.mark.parametrize(("n_levels", "code"), [((0, 3), "VVI"), ((2, 3), "EEI"), ((0, 0, 0), "VEV")])
+def test_the_fused_steps_of_a_hidden_chain_are_the_plain_ones(n_levels, code, by_time):
+    rng = np.random.default_rng(2)
+    panel = ragged(rng, n_levels, n=300)
+    if code == "VEV":  # whole steps may be empty, but no single cells
+        whole = ~np.isnan(panel.values).any(axis=2, keepdims=True)
+        whole[:, 1] = True
+        panel = Panel.of(np.where(whole, panel.values, np.nan), n_levels)
+    model = HiddenMarkov.of(panel, code, by_time)
+    assert model._packed is not None
+    start = model.run_em(3, model.random_starts(3, 1, rng), plain=5, limit=1, tolerance=0)[0]
+    for tolerance in (0, 1e-3):
+        stepped, log_likelihood, _ = model.run_em(3, start, plain=0, limit=1, tolerance=tolerance)
+        plain = model.em_steps(3, start)
+        assert log_likelihood == approx(plain[0], abs=tolerance + (1e-2 if code == "VEV" else 1e-7))
+        chains = [
+            np.concatenate([part.ravel() for part in model.split(3, theta[0])[:2]])
+            for theta in (stepped, plain[1])
+        ]
+        assert chains[0] == approx(chains[1], abs=1e-4)
+    fused = model.run_em(3, start, plain=0, limit=900, tolerance=1e-8)
+    assert LatentModel.run_em(model, 3, fused[0], plain=0, limit=30, tolerance=1e-8)[1] == approx(
+        fused[1], abs=1e-3
+    )
 
 
 def test_a_weight_of_two_is_the_person_twice():

@@ -167,9 +167,10 @@ def emission_blocks(parameters: Parameters, preparation: Preparation, labels: li
 def share_block(membership: Membership, k: int, part: Array, labels: list[str]) -> Block:
     """The classes' shares of a population whose covariates are like the sample's."""
     shares = membership.shares(k, part)
-    spread = np.average(
-        (np.exp(membership.log_priors(k, part)) - shares) ** 2, axis=0, weights=membership.weights
+    squares = np.broadcast_to(
+        (np.exp(membership.log_priors(k, part)) - shares) ** 2, (len(membership.weights), k)
     )
+    spread = np.average(squares, axis=0, weights=membership.weights)
     return Block("share", shares, labels, covariate_variance=spread)
 
 

@@ -33,6 +33,8 @@ class Family(NamedTuple):
     """Of the numeric variables, over all rows."""
     patterns: Annotated[Patterns, "Patterns"]
     """Of the covariates; empty without any."""
+    n_chain: Annotated[int, "i8"] = 0
+    """How many of the last categories are a hidden chain's first states and moves."""
 
 
 class Estimated(NamedTuple):
@@ -48,6 +50,8 @@ class Estimated(NamedTuple):
     """With `axes`, found by iteration: each M-step goes on from the last one's."""
     log_normaliser: Annotated[Array, "f8[::1]"]
     """(1,) Σ w ln Σ_c exp(coefficients_c · covariates)."""
+    has_shares: Annotated[bool, "b1"]
+    """Whether the shares are the classes' priors."""
 
 
 @subroutine(inline=True)
@@ -70,14 +74,17 @@ def new_estimated(family: Family, k: int, axes: Array, coefficients: Array) -> E
         axes,
         coefficients,
         np.zeros(1),
+        not (coefficients.size or family.n_chain),
     )
 
 
 @subroutine(allocates=False)
 def m_step(family: Family, stats: Array, model: Estimated) -> bool:
     """Fills `model`. False if a class is empty or has collapsed."""
-    structure, offsets, variances, patterns = family
-    shares, means, covariances, probabilities, precision, pivots, axes, coefficients, log_normaliser = model
+    structure, offsets, variances, patterns, _ = family
+    shares, means, covariances, probabilities, precision, pivots, axes, coefficients, log_normaliser, _ = (
+        model
+    )
     k, d, width = covariances.shape
     second, n = stats.shape[1] - d * width, 0.0
     scatter = precision  # borrowed until the inversion

@@ -9,7 +9,9 @@ from clusterwise.core.latent.logit import Patterns, improve_logit
 from clusterwise.core.numerics.sorting import distinct_rows
 from clusterwise.types import Array
 
+_ZERO = np.zeros(1)
 AT_OPTIMUM, MIN_INFORMATION = 1e-5, 1e-6  # for each unit of weight
+MIN_SHARE = 1e-12
 
 
 def _normalised(scores: Array) -> Array:
@@ -66,10 +68,15 @@ class Membership:
         return matrices
 
     def _pattern_log_priors(self, k: int, part: Array) -> Array:
+        if not len(self.centre):
+            odds = np.concatenate([_ZERO, part])
+            return odds[None] - np.logaddexp.reduce(odds)
         return _normalised(self._distinct[0] @ self.matrices(k, part).T)
 
     def log_priors(self, k: int, part: Array) -> Array:
-        """(units, k)"""
+        """(units, k), or without covariates (1, k)."""
+        if not len(self.centre):
+            return self._pattern_log_priors(k, part)
         return self._pattern_log_priors(k, part).take(self._distinct[1], axis=0)
 
     def expected_totals(self, k: int, part: Array) -> Array:
@@ -104,6 +111,12 @@ class Membership:
     def m_step(self, k: int, statistics: Array, part: Array) -> Array:
         """At the optimum it is one Newton step that holds what has run off, so that the rest has derivatives."""
         gradient = statistics / self.weights.sum()
+        if not len(self.centre):
+            shares = np.exp(self._pattern_log_priors(k, part)[0]) + np.concatenate(
+                [[-gradient.sum()], gradient]
+            )
+            logs = np.log(np.maximum(shares, MIN_SHARE))
+            return logs[1:] - logs[0]
         if np.abs(gradient).max(initial=0) < AT_OPTIMUM:
             values, vectors = self._information(k, part)
             free = values > MIN_INFORMATION
@@ -135,4 +148,4 @@ class Membership:
     def draw(self, k: int, part: Array, rng: np.random.Generator) -> Array:
         """(units,) classes."""
         below = np.exp(self.log_priors(k, part))[:, :-1].cumsum(axis=1)
-        return (rng.random((len(below), 1)) > below).sum(axis=1)
+        return (rng.random((len(self.weights), 1)) > below).sum(axis=1)

@@ -149,7 +149,8 @@ class PersonMixture(LatentModel, Generic[Kind]):
         return self._scored(k, theta)[1]
 
     def priors(self, k: int, theta: Array) -> Array:
-        return np.exp(self.membership.log_priors(k, self.split(k, theta)[0]))
+        priors = np.exp(self.membership.log_priors(k, self.split(k, theta)[0]))
+        return np.broadcast_to(priors, (len(self.weights), k))
 
     def rule(self, k: int, theta: Array) -> PersonMixtureRule:
         priors, own = self.split(k, theta)

@@ -76,7 +76,10 @@ class LatentMethod(Method):
         return partial(self.fit_by, space, search)
 
     def fit(self, space: Space, ks: list[int], seed: int, progress: Progress) -> Fits:
-        """A class too many leaves a ridge, along which EM crawls. Where steps are dear, only the best k goes on."""
+        """A class too many leaves a ridge, along which EM crawls. Where steps are dear, only the best k goes on.
+
+        If that has a class under `min_share` it cannot be chosen, so the next best goes on too.
+        """
         search = Search.of(self.latent_model(space), seed)
         brief = replace(search, max_steps=_steps_to_compare(space)) if len(ks) > 1 else search
         fitter = self.fitter(space, brief)
@@ -87,11 +90,14 @@ class LatentMethod(Method):
             progress(len(fits) / len(ks))
 
         parallel_map(fit, sorted(ks, reverse=True))  # the longest first, so that the threads end together
-        found = {k: fit.indices for k, fit in sorted(fits.items()) if isinstance(fit, Fit) and k in self.ks}
-        if found and brief.max_steps < search.max_steps:
-            best = min(found, key=lambda k: found[k].get(self.criterion or "bic", found[k]["bic"]))
-            if not found[best]["converged"]:
-                fits[best] = self.fitter(space, search)(best)
+        found = {k: fit for k, fit in sorted(fits.items()) if isinstance(fit, Fit) and k in self.ks}
+        for k in sorted(
+            found, key=lambda k: found[k].indices.get(self.criterion or "bic", found[k].indices["bic"])
+        ):
+            if brief.max_steps < search.max_steps and not found[k].indices["converged"]:
+                fits[k] = self.fitter(space, search)(k)
+            if isinstance(last := fits[k], Fit) and _least_share(space, last, k) >= self.min_share:
+                break
         return fits
 
     def refit(self, space: Space, k: int, rule: Rule, seed: int) -> Fit | FitError:
@@ -139,8 +145,12 @@ class LatentMethod(Method):
         }
 
 
+def _least_share(space: Space, fit: Fit, k: int) -> float:
+    return float(np.bincount(fit.labels, space.weights, k).min() / space.weights.sum())
+
+
 def _steps_to_compare(space: Space) -> int:
-    """Rows have the fused kernel, whose steps are cheap and few."""
+    """A mixture of rows takes cheap steps, and few."""
     if not isinstance(space, PanelSpace):
         return MAX_STEPS
     return int(np.clip(_PANEL_STEP_BUDGET // space.panel.lengths.sum(), _MIN_STEPS_TO_COMPARE, MAX_STEPS))

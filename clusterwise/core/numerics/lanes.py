@@ -50,14 +50,26 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: Lanes)
 
 def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     table, row = signature.args[:2]
-    data = context.make_array(table)(context, builder, arguments[0]).data
-    rows = builder.bitcast(data, context.get_value_type(Lanes(table.dtype)).as_pointer())
+    array, vector = (
+        context.make_array(table)(context, builder, arguments[0]),
+        context.get_value_type(Lanes(table.dtype)),
+    )
+    if isinstance(row, types.BaseTuple):
+        given = zip(cgutils.unpack_tuple(builder, arguments[1]), signature.args[1], strict=True)
+        index = [
+            *(context.cast(builder, value, kind, types.intp) for value, kind in given),
+            cgutils.intp_t(0),
+        ]
+        return builder.bitcast(
+            cgutils.get_item_pointer(context, builder, table, array, index), vector.as_pointer()
+        )
+    rows = builder.bitcast(array.data, vector.as_pointer())
     return builder.gep(rows, [context.cast(builder, arguments[1], row, types.intp)])
 
 
 @primitive
 def load(_: Any, table: Any, row: Any) -> Any:
-    """A row of a C-contiguous (rows, LANES) array; or of a flat one, read as such."""
+    """A row of a C-contiguous array, read as (rows, LANES). Or a tuple indexes all axes but the last."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_row_pointer(context, builder, signature, arguments), align=4)

@@ -10,7 +10,7 @@ from clusterwise.core.numerics.threads import parallel_map
 from clusterwise.core.panel.gaps import EMPTY
 from clusterwise.core.prepare.variables import places_of
 from clusterwise.errors import InputError
-from clusterwise.table.cells import NON_ANSWERS, key, natural_order
+from clusterwise.table.cells import NON_ANSWERS, key, natural_order, numeral
 from clusterwise.table.table import Reading, Table
 from clusterwise.types import Array
 
@@ -31,7 +31,11 @@ class Coded:
 
     def __init__(self, table: Table, reading: Reading) -> None:
         distinct, self._places = factorize(table.cells[reading.name])
-        self._texts = [reading.text(cell) for cell in distinct.to_list()]
+        self._texts: list[str | None]
+        if reading.type == "number" and not (values := reading.values(distinct)).has_nulls():
+            self._texts = [numeral(value) if value == value else None for value in values.to_list()]
+        else:
+            self._texts = [reading.text(cell) for cell in distinct.to_list()]
 
     def found(self, rows: Array) -> set[str]:
         """The distinct texts in a mask of rows."""

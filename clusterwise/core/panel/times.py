@@ -27,7 +27,10 @@ def ordered_times(column: Column, times: set[str], time_order: list[Cell] | None
     labels = sorted(times)
     month_first = all(_MONTH_DOT_YEAR.fullmatch(label) for label in labels)
     if column.type in ("number", "ordinal", "datetime") and not month_first:
-        return sorted(labels, key=column.number)
+        values = column.values(pl.Series(labels, dtype=pl.String))
+        if values.has_nulls():
+            raise InputError(column.complaint(labels[values.is_null().arg_true()[0]]))
+        return [labels[place] for place in values.to_numpy().argsort(kind="stable")]
     keys = None if month_first and labels else _numbers_in(labels)
     if keys is None or len(set(keys)) < len(keys):
         raise InputError(

@@ -6,15 +6,19 @@ from typing import Self
 
 import numpy as np
 
-from clusterwise.core.latent.curves.em import add_sums, as_sums, maximise, n_sums
 from clusterwise.core.latent.curves.likelihood import CurveParameters
+from clusterwise.core.latent.curves.m_step import maximise
 from clusterwise.core.latent.curves.rule import CurvesRule
+from clusterwise.core.latent.curves.sums import add_sums, n_sums
 from clusterwise.core.latent.curves.timed import Clock, TimedValues, on_clock
 from clusterwise.core.latent.starts import seeds_of
+from clusterwise.core.numerics.lanes import LANES
 from clusterwise.core.numerics.moments import moments
+from clusterwise.core.numerics.tiles import aligned
 from clusterwise.core.panel.panel import Panel
 from clusterwise.types import Array
 
+_EACH_LANE = np.ones(LANES)
 _SINGULAR = 1e-4
 """Of the residual variance."""
 _COLLAPSED = 1e-11
@@ -101,8 +105,8 @@ class Curves:
     @cached_property
     def _own_curves(self) -> tuple[Array, Array]:
         """(measures, p) the pooled curves; and (people, measures, p) how each person's differ, shrunk a little."""
-        visits, powers = self.data.visits, np.arange(self.p)
-        grams, products = visits.moments[..., powers[:, None] + powers], visits.products[..., : self.p, None]
+        (time_moments, products, _), powers = self.data.sums, np.arange(self.p)
+        grams, products = time_moments[..., powers[:, None] + powers], products[..., : self.p, None]
         total = np.tensordot(self.weights, grams, 1) + 1e-6 * np.eye(self.p)
         pooled = np.linalg.solve(total, np.tensordot(self.weights, products, 1))
         return pooled[..., 0], np.linalg.solve(grams + total / total[:, :1, :1], products - grams @ pooled)[
@@ -125,18 +129,13 @@ class Curves:
         return self.data.log_densities(parameters)[0] if holds else None
 
     def statistics(self, k: int, part: Array, masses: Array, by_unit: bool) -> Array:
-        visits, rows, shape = (
-            self.data.visits,
-            len(masses) if by_unit else 1,
-            (k, self.measures, self.p, self.q),
+        visits = self.data.visits
+        sums = aligned(
+            (len(visits.squares) if by_unit else 1, n_sums(k, self.measures, self.p, self.q), LANES),
+            np.float64,
         )
-        if by_unit:
-            visits = visits._replace(order=np.arange(rows), bounds=np.arange(rows + 1))
-        flat = np.zeros(rows * n_sums(*shape))
-        add_sums(visits, self.parameters(k, part), masses, rows, flat)
-        if not by_unit:
-            return flat[None]
-        return np.hstack([field.reshape(rows, -1) for field in as_sums.py_func(flat, rows, *shape)])
+        add_sums(visits, self.parameters(k, part), masses, sums)
+        return sums.swapaxes(1, 2).reshape(-1, sums.shape[1])[: len(masses)] if by_unit else sums @ _EACH_LANE
 
     def m_step(self, k: int, statistics: Array, part: Array) -> Array:
         stepped = part.copy()

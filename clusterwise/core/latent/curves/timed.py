@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from clusterwise.core.latent.curves.likelihood import CurveParameters, Visits, fill_log_densities
-from clusterwise.core.numerics.sorting import canonical_order
+from clusterwise.core.numerics.lanes import LANES
+from clusterwise.core.numerics.tiles import tiles_of
 from clusterwise.types import Array
 
 MAX_DEGREE = 3
@@ -47,7 +48,8 @@ class TimedValues:
     """(people, times) as a Clock reads them."""
 
     @cached_property
-    def visits(self) -> Visits:
+    def sums(self) -> tuple[Array, Array, Array]:
+        """The first three fields of Visits, with a first axis over the people."""
         seen, times = ~np.isnan(self.values), np.nan_to_num(self.times)
         values, power = np.where(seen, self.values, 0.0), np.ones(times.shape)
         moments, products = (
@@ -58,17 +60,20 @@ class TimedValues:
             if h <= MAX_DEGREE:
                 products[..., h] = np.einsum("it,itj->ij", power, values)
             power *= times
-        keys = moments.reshape(len(values), -1)
-        order = canonical_order(keys, np.arange(len(keys)))
-        changes = np.flatnonzero((keys[order[1:]] != keys[order[:-1]]).any(axis=1)) + 1
-        squares = np.ascontiguousarray(np.einsum("itj,itj->ij", values, values))
-        return Visits(moments, products, squares, order, np.concatenate([[0], changes, [len(keys)]]))
+        return moments, products, np.einsum("itj,itj->ij", values, values)
+
+    @cached_property
+    def visits(self) -> Visits:
+        moments, products, squares = (
+            tiles_of(each.reshape(len(each), -1)).reshape(-1, *each.shape[1:], LANES) for each in self.sums
+        )
+        return Visits(
+            moments, products, squares, np.append(True, (moments[1:] != moments[:-1]).any(axis=(1, 2, 3)))
+        )
 
     def log_densities(self, parameters: CurveParameters) -> tuple[Array, Array]:
         """(people, k) ln f, and (people,) the part of −2 ln f that is not a squared distance."""
-        out, constants = (
-            np.empty((len(self.values), len(parameters.coefficients))),
-            np.empty(len(self.values)),
-        )
+        n, padded = len(self.values), len(self.visits.squares) * LANES
+        out, constants = np.empty((len(parameters.coefficients), padded)), np.empty(padded)
         fill_log_densities(self.visits, parameters, out, constants)
-        return out, constants
+        return out[:, :n].T.copy(), constants[:n]

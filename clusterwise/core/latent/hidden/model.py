@@ -7,9 +7,12 @@ from typing import Self
 import numpy as np
 
 from clusterwise.core.latent.emissions import Emissions
+from clusterwise.core.latent.fused.e_step import Packed
+from clusterwise.core.latent.fused.packing import pack_steps
+from clusterwise.core.latent.fused.run import advance
 from clusterwise.core.latent.hidden.forward_backward import smooth, steps_within
 from clusterwise.core.latent.hidden.rule import HiddenMarkovRule
-from clusterwise.core.latent.model import LatentModel
+from clusterwise.core.latent.model import Budget, LatentModel
 from clusterwise.core.latent.paths import draw_paths, normalised
 from clusterwise.core.latent.rule import MixtureRule
 from clusterwise.core.panel.panel import Panel
@@ -93,6 +96,42 @@ class HiddenMarkov(LatentModel):
         initial, transitions, emitted = self.split(k, statistics)
         own = self.emissions.m_step(k, emitted, theta[k + transitions.size :])
         return np.concatenate([initial, transitions.ravel(), own])
+
+    @cached_property
+    def _packed(self) -> Packed | None:
+        return pack_steps(self.emissions.data, self.lengths, self.weights, self.emissions.full)
+
+    def run_em(
+        self, k: int, thetas: Array, *, plain: int, limit: int, tolerance: float
+    ) -> tuple[Array, Array, Array]:
+        if self._packed is None:
+            return super().run_em(k, thetas, plain=plain, limit=limit, tolerance=tolerance)
+        emissions, n_chain, count = self.emissions, k * (1 + self.n_matrices), len(thetas)
+        end, n, n_answered = k + self.n_matrices * k * k, self.weights.sum(), emissions.data.weights.sum()
+        rows, (statistics, axes) = (
+            normalised(thetas[:, :end].reshape(count, -1, k)),
+            emissions.split(k, thetas[:, end:]),
+        )
+        n_moves = statistics[..., :1] * max(self.weights @ self.lengths - n, n) / self.n_matrices
+        moves = rows[:, 1:].reshape(count, -1, k, k).swapaxes(1, 2).reshape(count, k, -1) * n_moves
+        linear, second = np.split(statistics * n_answered, [emissions.second], axis=2)
+        statistics = np.concatenate([linear, rows[:, :1].repeat(k, axis=1) * (n / k), moves, second], axis=2)
+        offsets = np.append(
+            emissions.family.offsets, emissions.family.offsets[-1] + np.arange(k, n_chain + 1, k)
+        )
+        family, budget = (
+            emissions.family._replace(offsets=offsets, n_chain=n_chain),
+            Budget(plain, limit, float(tolerance)),
+        )
+        log_likelihoods, steps = advance(
+            self._packed, family, statistics, axes, np.empty((count, k, 0)), budget
+        )
+        linear, first, moves, second = np.split(
+            statistics, emissions.second + np.array([0, k, n_chain]), axis=2
+        )
+        rows = np.hstack([first[:, :1], moves.reshape(count, k, -1, k).swapaxes(1, 2).reshape(count, -1, k)])
+        own = emissions.joined(emissions.pooled(np.concatenate([linear, second], axis=2)) / n_answered, axes)
+        return np.hstack([normalised(rows).reshape(count, -1), own]), log_likelihoods, steps
 
     def subset(self, chosen: Array, weights: Array) -> Self:
         lengths = self.lengths[chosen]

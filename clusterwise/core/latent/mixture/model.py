@@ -8,24 +8,21 @@ from typing import ClassVar
 import numpy as np
 
 from clusterwise.core.latent.emissions import Emissions
-from clusterwise.core.latent.m_step import n_varying, new_estimated
+from clusterwise.core.latent.fused.e_step import Packed
+from clusterwise.core.latent.fused.packing import pack
+from clusterwise.core.latent.fused.run import advance, new_room
+from clusterwise.core.latent.fused.sweep import Room
+from clusterwise.core.latent.fused.tangent import tangent_of
+from clusterwise.core.latent.m_step import n_varying
 from clusterwise.core.latent.membership import Membership
-from clusterwise.core.latent.mixture.e_step import Packed
-from clusterwise.core.latent.mixture.em import N_POINTS, Starts, Work, run_fused_em
-from clusterwise.core.latent.mixture.packing import new_room, pack
-from clusterwise.core.latent.mixture.sweep import Room
-from clusterwise.core.latent.mixture.tangent import tangent_of
 from clusterwise.core.latent.model import MIN_SCREENING_UNITS, Budget, LatentModel, systematic_sample
 from clusterwise.core.latent.parameters import Parameters
 from clusterwise.core.latent.rule import MixtureRule
-from clusterwise.core.numerics.blocks import BLOCK
 from clusterwise.core.numerics.sorting import distinct_rows
-from clusterwise.core.numerics.threads import parallel_map, spans
 from clusterwise.core.space import Space
 from clusterwise.types import Array
 
 SCREENING_ROWS_PER_VARIABLE = 50
-WORK_PER_BATCH = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -155,26 +152,14 @@ class FiniteMixture(LatentModel):
             first, second = np.split(statistics, [emissions.second], axis=2)
             statistics = np.ascontiguousarray(np.concatenate([first, totals, second], axis=2))
 
-        outcomes = np.empty((len(thetas), 2))
-
-        def run(part: slice) -> None:
-            starts = Starts(statistics[part], axes[part], coefficients[part], outcomes[part])
-            model = new_estimated(family, k, axes[0].copy(), coefficients[0].copy())
-            points = np.empty((N_POINTS, 4, *statistics.shape[1:]))
-            run_fused_em(
-                packed, family, Work(model, room or new_room(packed.blocks, k), points), starts, budget
-            )
-
-        n_rows = BLOCK + len(packed.loose.weights) if len(packed.tangent.slopes) else len(self.weights)
-        work = n_rows * statistics[0].size * min(budget.plain + budget.limit, 50)
-        parallel_map(run, spans(len(thetas), 1 + WORK_PER_BATCH // work))
+        log_likelihoods, steps = advance(packed, family, statistics, axes, coefficients, budget, room)
         if self.membership:
             statistics = np.delete(statistics, emissions.second + np.arange(coefficients.shape[2]), axis=2)
         own, regressions = (
             emissions.joined(emissions.pooled(statistics) / n, axes),
             coefficients[:, 1:].reshape(len(thetas), -1),
         )
-        return np.hstack([own, regressions]), outcomes[:, 0], outcomes[:, 1]
+        return np.hstack([own, regressions]), log_likelihoods, steps
 
     def em_steps(self, k: int, thetas: Array) -> tuple[Array, Array]:
         if self._has_run_off(k, thetas[0]):
@@ -186,7 +171,7 @@ class FiniteMixture(LatentModel):
         if self._has_run_off(k, theta):
             return super().em_steps_near(k, theta)
         blocks = self._packed.blocks
-        self._one_step(self._packed, k, theta[None], room := new_room(blocks, k))
+        self._one_step(self._packed, k, theta[None], room := new_room(self._packed, self.emissions.family, k))
         near = self._packed._replace(
             tangent=tangent_of(blocks, n_varying.py_func(self.emissions.family), room)
         )

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from clusterwise.core.latent.fused.chain import Chain, over_chains
 from clusterwise.core.numerics.blocks import add_sums, fill_scores
 from clusterwise.core.numerics.kernels import subroutine
 from clusterwise.core.numerics.lane_exp_log import exp_of_negatives, logs_from_one
@@ -38,6 +39,7 @@ class Blocks(NamedTuple):
     full: Annotated[bool, "b1"]
     """Whether the products are of all pairs of values, or only their squares."""
     has_marks: Annotated[bool, "b1"]
+    chain: Annotated[Chain, "Chain"]
 
 
 class Tangent(NamedTuple):
@@ -53,9 +55,12 @@ class Room(NamedTuple):
     theta: Annotated[Array, "f8[:, ::1]"]
     sums: Annotated[Array, "f8[:, ::1]"]
     scores: Annotated[Array, "f8[:, ::1]"]
-    """(k, BLOCK)"""
+    """(k or, for a chain, more, BLOCK)"""
     rough_theta: Annotated[Array, "f4[:, ::1]"]
     rough_scores: Annotated[Array, "f4[:, ::1]"]
+    chances: Annotated[Array, "f8[:, ::1]"]
+    """With `counts`: a chain's."""
+    counts: Annotated[Array, "f8[:, ::1]"]
 
 
 @lane_routine
@@ -90,6 +95,15 @@ def _over_rows(features: Array, d: int, full: bool, theta: Array, scores: Array,
 
 
 @subroutine(inline=True)
+def _over(features: Array, blocks: Blocks, d: int, theta: Array, scores: Array, room: Room) -> float:
+    if len(blocks.chain.bounds):
+        return over_chains(
+            features, blocks.chain, d, blocks.full, theta, room.chances, scores, room.sums, room.counts
+        )
+    return _over_rows(features, d, blocks.full, theta, scores, room.sums)
+
+
+@subroutine(inline=True)
 def _along_tangent(tangent: Tangent, theta: Array, sums: Array) -> None:
     slopes = tangent.slopes
     for c in range(len(slopes)):
@@ -111,7 +125,8 @@ def sweep(blocks: Blocks, tangent: Tangent, d: int, room: Room, allowed_error: f
     as when covariances are equal, all products are thereby credited to it. The rough features serve wherever
     their rounding moves the log-likelihood by less than `allowed_error`.
     """
-    theta, sums, scores, rough_theta, rough_scores = room
+    theta, sums, scores, rough_theta, rough_scores, chances, counts = room
+    counts.fill(0.0)
     (k, width), totals, sizes = theta.shape, blocks.totals, blocks.sizes
     log_likelihood, squared_terms = 0.0, 1.0
     for f in range(width):
@@ -126,12 +141,14 @@ def sweep(blocks: Blocks, tangent: Tangent, d: int, room: Room, allowed_error: f
     if len(tangent.slopes):
         _along_tangent(tangent, theta, sums)
     elif len(blocks.rough) and _ROUGH_ERROR * np.sqrt(squared_terms * totals[0]) < allowed_error:
-        log_likelihood += _over_rows(blocks.rough, d, blocks.full, rough_theta, rough_scores, sums)
-        for c in range(1, k):  # θ is rounded alike in every row, so that error would add up
-            for f in range(width):
+        log_likelihood += _over(blocks.rough, blocks, d, rough_theta, rough_scores, room)
+        for c in range(k):  # parameters are rounded alike in every row, so that error would add up
+            for f in range(width if c else 0):
                 log_likelihood += (theta[c, f] - rough_theta[c, f]) * sums[c, f]
+            for f in range(chances.shape[1]):
+                log_likelihood += (1 - np.float32(chances[c, f]) / chances[c, f]) * counts[c, f]
     else:
-        log_likelihood += _over_rows(blocks.features, d, blocks.full, theta, scores, sums)
+        log_likelihood += _over(blocks.features, blocks, d, theta, scores, room)
     for f in range(width):
         sums[0, f] = totals[f]
     for c in range(1, k):

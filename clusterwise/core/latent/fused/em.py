@@ -10,9 +10,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from clusterwise.core.latent.fused.e_step import Packed, e_step, natural_parameters
+from clusterwise.core.latent.fused.sweep import Room
 from clusterwise.core.latent.m_step import Estimated, Family, m_step, n_varying
-from clusterwise.core.latent.mixture.e_step import Packed, e_step, natural_parameters
-from clusterwise.core.latent.mixture.sweep import Room
 from clusterwise.core.latent.model import Budget
 from clusterwise.core.numerics.kernels import kernel, subroutine
 from clusterwise.types import Array

@@ -3,8 +3,9 @@
 import numpy as np
 
 from clusterwise.core.latent.densities import NONE, RowData
-from clusterwise.core.latent.mixture.e_step import Packed
-from clusterwise.core.latent.mixture.sweep import Blocks, Room, Tangent
+from clusterwise.core.latent.fused.chain import Chain
+from clusterwise.core.latent.fused.e_step import Packed
+from clusterwise.core.latent.fused.sweep import Blocks, Tangent
 from clusterwise.core.latent.observations import Observations
 from clusterwise.core.numerics.blocks import BLOCK, add_sums
 from clusterwise.core.numerics.kernels import kernel
@@ -13,9 +14,11 @@ from clusterwise.core.numerics.sorting import canonical_order
 from clusterwise.core.numerics.tiles import aligned
 from clusterwise.types import Array
 
+MAX_PADDING = 12
 MAX_ROUGH_CELLS = 8_000_000
 MAX_ROUGH_VARIANCE = 1e20
 """With its inverse, what keeps products well inside float32's range."""
+_NO_CHAIN = Chain(np.empty(0, np.int64), 0)
 _NO_TANGENT = Tangent(NONE, NONE, np.empty((0, 0, 0, 0)))
 
 
@@ -49,7 +52,7 @@ def _fill_blocks(rows: RowData, n_categories: int, blocks: Blocks) -> None:
             at += 1
 
 
-def pack(data: Observations, design: Array, full: bool) -> Packed:
+def pack(data: Observations, design: Array, full: bool, chain: Chain = _NO_CHAIN) -> Packed:
     """`design` is (rows, q), with q = 0 without covariates."""
 
     def rows(chosen: Array | slice) -> RowData:
@@ -72,13 +75,27 @@ def pack(data: Observations, design: Array, full: bool) -> Packed:
     )
     sizes = np.ones(width + (d * (d + 1) // 2 if full else d))
     sizes[1 : 1 + d] = np.sqrt(data.variances)
-    blocks = Blocks(features, rough, np.empty(len(sizes)), sizes, full, has_marks)
+    blocks = Blocks(features, rough, np.empty(len(sizes)), sizes, full, has_marks, chain)
     _fill_blocks(blocked, n_categories, blocks)
     rough[:] = features[: len(rough)]
     return Packed(blocks, rows(loose), _NO_TANGENT)
 
 
-def new_room(blocks: Blocks, k: int) -> Room:
-    shape = k, len(blocks.totals)
-    scores, rough_scores = aligned((k, BLOCK), np.float64), aligned((k, BLOCK), np.float32)
-    return Room(np.empty(shape), np.empty(shape), scores, np.empty(shape, np.float32), rough_scores)
+def pack_steps(data: Observations, lengths: Array, weights: Array, full: bool) -> Packed | None:
+    """`data` is people's steps, in which an empty one weighs 0. None if the pass cannot take them quickly."""
+    order = np.argsort(-lengths, kind="stable")
+    longest = lengths[order[::BLOCK]]
+    has_loose_rows = full and np.isnan(data.numbers[data.weights > 0]).any()
+    if has_loose_rows or BLOCK * longest.sum() > MAX_PADDING * len(data):
+        return None
+    bounds, place = np.append(0, longest.cumsum()), np.argsort(order).repeat(lengths)
+    times = np.arange(len(data)) - (lengths.cumsum() - lengths).repeat(lengths)
+    cells, steps = (
+        (bounds[place // BLOCK] + times) * BLOCK + place % BLOCK,
+        np.zeros(bounds[-1] * BLOCK, np.int64),
+    )
+    answered, own = np.zeros((2, len(steps)))
+    steps[cells], answered[cells], own[cells] = np.arange(len(data)), data.weights, weights.repeat(lengths)
+    steps[answered == 0] = data.weights.argmax()  # any values will do there that add no gap
+    chain = Chain(bounds, 1 + len(data.variances) + int(data.offsets[-1]))
+    return pack(data.subset(steps, answered), own[:, None], full, chain)

@@ -2,7 +2,7 @@
 
     η = [ ln share − ½ (μ'Λμ + ln|2πΣ|) | Λμ | ln probabilities | coefficients | −½ Λ ]
 
-With covariates, their coefficients stand in for ln share.
+With covariates, their coefficients stand in for ln share. So do a chain's probabilities, which end the others.
 """
 
 from typing import Annotated, NamedTuple
@@ -10,8 +10,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from clusterwise.core.latent.densities import LN_2PI, Density, Findings, RowData, visit_rows
+from clusterwise.core.latent.fused.sweep import Blocks, Room, Tangent, sweep
 from clusterwise.core.latent.m_step import Estimated
-from clusterwise.core.latent.mixture.sweep import Blocks, Room, Tangent, sweep
 from clusterwise.core.numerics.exp_log import log_from_one
 from clusterwise.core.numerics.kernels import subroutine
 from clusterwise.types import Array
@@ -26,7 +26,7 @@ class Packed(NamedTuple):
 
 @subroutine(inline=True)
 def _log_share(model: Estimated, c: int) -> float:
-    return 0.0 if model.coefficients.size else np.log(model.shares[c])
+    return np.log(model.shares[c]) if model.has_shares else 0.0
 
 
 @subroutine(vector_math=True, allocates=False)
@@ -78,32 +78,40 @@ def e_step(
     """
     blocks, theta, sums, means, pivots = data.blocks, room.theta, room.sums, model.means, model.pivots
     k, d, width = model.covariances.shape
-    second = stats.shape[1] - d * width  # where Σxx' starts among the statistics, and marks in the features
+    second, n_chain = (
+        stats.shape[1] - d * width,
+        room.chances.shape[1],
+    )  # where Σxx' starts among the statistics
+    n_linear, marks = second - n_chain, blocks.features.shape[1] - d
     for c in range(k):
-        for f in range(second):
+        for f in range(n_linear):
             theta[c, f] = natural[c, f]
+        for f in range(n_chain):
+            room.chances[c, f] = model.probabilities[c, n_linear - 1 - d + f]
         product = blocks.features.shape[1]
         for i in range(d):
             for j in range(min(i + 1, width)):
                 theta[c, np.uint64(product + j)] = natural[c, np.uint64(second + i * width + j)]
             product += min(i + 1, width)
             if blocks.has_marks:  # a variable's part of the constant counts only where it is observed
-                theta[c, second + i] = -(natural[c, 1 + i] * means[c, i] + np.log(pivots[c, i]) + LN_2PI) / 2
-                theta[c, 0] -= theta[c, second + i]
+                theta[c, marks + i] = -(natural[c, 1 + i] * means[c, i] + np.log(pivots[c, i]) + LN_2PI) / 2
+                theta[c, 0] -= theta[c, marks + i]
 
     log_likelihood = sweep(blocks, data.tangent, n_varying, room, allowed_error) - model.log_normaliser[0]
 
     stats.fill(0.0)
     for c in range(k):
-        for f in range(second):
+        for f in range(n_linear):
             stats[c, f] = sums[c, f]
+        for f in range(n_chain):
+            stats[c, n_linear + f] = room.counts[c, f]
         product = blocks.features.shape[1]
         for i in range(d):
             for j in range(min(i + 1, width)):
                 stats[c, np.uint64(second + i * width + j)] = sums[c, np.uint64(product + j)]
             product += min(i + 1, width)
             if blocks.has_marks:  # a missing cell adds its class's mean and variance
-                unseen = sums[c, 0] - sums[c, second + i]
+                unseen = sums[c, 0] - sums[c, marks + i]
                 stats[c, 1 + i] += unseen * means[c, i]
                 stats[c, second + i] += unseen * (means[c, i] ** 2 + model.covariances[c, i, 0])
     if len(data.loose.weights):

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import softmax
 
-from clusterwise.core.latent.mixture.sweep import Blocks, Room, Tangent
+from clusterwise.core.latent.fused.sweep import Blocks, Room, Tangent
 from clusterwise.core.numerics.blas import single_threaded_blas
 from clusterwise.core.numerics.blocks import BLOCK
 from clusterwise.core.numerics.threads import parallel_map, spans
