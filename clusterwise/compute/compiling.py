@@ -28,17 +28,17 @@ _MAX_PROCESSES = 8
 # The default job's kernels come first, from its last stage back: a job that is already waiting compiles
 # its own from the other end, and finds the rest done.
 _DEFAULT_JOB = (
-    "numerics.power_sums",
     "evidence.valleys",
     "evidence.splits",
     "evidence.scaling",
     "evidence.margins",
     "distances.formulas",
     "indices",
-    "latent.densities",
     "methods.auto",
     "methods.kernels.descents",
     "numerics.moments",
+    "latent.densities",  # for rows with gaps
+    "numerics.power_sums",  # for the report
 )
 
 log = logging.getLogger(__name__)

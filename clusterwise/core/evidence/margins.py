@@ -94,7 +94,7 @@ def _single_peaked(shares: Array, quantiles: Array) -> Array:
         slopes[i] = (quantiles[i + 1] - quantiles[i]) / widths[i]
     best, least = quantiles, np.inf
     for peak in range(m + 1):
-        _monotone(slopes, widths, 0, peak, -1.0, fitted)
+        _monotone(slopes, widths, np.int64(0), peak, -1.0, fitted)
         _monotone(slopes, widths, peak, m, 1.0, fitted)
         trial = np.empty(m + 1)
         trial[0] = quantiles[0]

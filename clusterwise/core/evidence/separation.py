@@ -104,9 +104,9 @@ def foreseen_verdict(tested: TestedRows, n_twins: int, seed: int, *, only_gap: b
     """
     comparison = _Comparison.of(tested, seed)
     figures = comparison.figures(0, min(2 * _TWINS_AT_ONCE, n_twins))
-    doubt = _DOUBT * (
-        2.5 if tested.values.shape[1] > _MANY_VARIABLES else 1
-    )  # their p lies further out in the tail
+    doubt = np.full(len(KS) + 1, _DOUBT)
+    if tested.values.shape[1] > _MANY_VARIABLES:  # their gap's p must lie further out in the tail
+        doubt[-1] *= 2.5
     while (known := len(figures)) < n_twins:
         shift = doubt / np.sqrt(known) * figures.std(axis=0)
         low, high = (

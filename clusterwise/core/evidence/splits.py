@@ -78,7 +78,7 @@ def _lloyd(
     return between
 
 
-@subroutine(inline=True)
+@subroutine()
 def _best_of(x: Array, k: int, n: int, starts: Array, screening: int, finishing: int, labels: Array) -> float:
     leads, theta = lane_table(2 * MAX_GROUPS, np.float32), np.empty((MAX_GROUPS, x.shape[1]), np.float32)
     best, highest = 0, -1.0

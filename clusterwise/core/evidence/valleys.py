@@ -25,7 +25,7 @@ def _density(along: Array, at: float) -> float:
     return total(sums) / _BANDWIDTH**2 + 0.5
 
 
-@subroutine(inline=True)
+@subroutine(allocates=False)
 def _depth(along: Array) -> float:
     """How far the density of two groups, centred at 0 and 1 on a line, sags between them.
 
@@ -65,7 +65,7 @@ def _fill_discriminants(covariances: Array, centres: Array, n: int, solved: Arra
                 own[m] += mean * within[0, j, m]
 
 
-@subroutine(inline=True)
+@subroutine(allocates=False)
 def _deepest(x: Array, labels: Array, centres: Array, solved: Array, theta: Array, along: Array) -> float:
     """Along the minimum spanning tree of the centres, by Prim's method with a bit for each group; 0 for one."""
     joined, deepest = 1 << np.int64(labels[0, 0]), -np.inf
@@ -87,7 +87,7 @@ def _deepest(x: Array, labels: Array, centres: Array, solved: Array, theta: Arra
             offset -= theta[0, j] * centres[a, j]
         theta[0, 0] = offset
         for block in range(len(x)):
-            fill_scores(x[block], 0, False, theta, 0, along[2 * block :])
+            fill_scores(x[block], 0, False, theta, np.int64(0), along[2 * block :])
         for row in range(len(along)):
             label = load(labels, row)
             store(along, row, where((label - a) * (label - b) == 0, load(along, row), like(label, _FAR)))

@@ -31,7 +31,7 @@ _REAL_GAIN = 1 - 1e-12
 _ONE = np.uint64(1)
 
 
-@subroutine()
+@subroutine(allocates=False)
 def _draw(uniform: float, costs: Array, weights: Array, nearest: Array) -> int:
     """A point, in proportion to its weight times `nearest`. `costs` holds the sums of those for each tile."""
     left, tile = 0.0, 0
@@ -127,7 +127,7 @@ def _move(
         centres[target, j] += pull_in * (rows[i, j] - centres[target, j])
 
 
-@subroutine(vector_math=True)
+@subroutine(vector_math=True, allocates=False)
 def _squared_gap(rows: Array, i: int, centres: Array, centre: int) -> float:
     gap = 0.0
     for j in range(rows.shape[1]):
@@ -135,7 +135,7 @@ def _squared_gap(rows: Array, i: int, centres: Array, centre: int) -> float:
     return gap
 
 
-@subroutine()
+@subroutine(allocates=False)
 def _fill_empty(rows: Array, weights: Array, labels: Array, centres: Array, masses: Array) -> None:
     """Give each empty cluster the point that costs its own cluster most."""
     for empty in range(len(centres)):
@@ -244,7 +244,7 @@ def hartigan(
     return cost, False
 
 
-@subroutine()
+@subroutine(allocates=False)
 def _sweep(rows: Array, weights: Array, centres: Array, labels: Array, masses: Array, points: Array) -> bool:
     moved = False
     for i in points:

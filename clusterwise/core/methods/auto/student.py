@@ -104,7 +104,7 @@ def degrees_of_freedom(d: int) -> int:
     return _MIN_DEGREES + d % 2
 
 
-@subroutine(vector_math=True)
+@subroutine(vector_math=True, allocates=False)
 def _scatter(x: Array, weights: Array, correlated: bool, mean: Array, scatter: Array, centred: Array) -> None:
     d, n = x.shape
     total = np.float32(0)
@@ -199,7 +199,7 @@ def class_densities(
     _densities(x, floors, shares, means, scales, squares, densities)
 
 
-@subroutine(vector_math=True)
+@subroutine(vector_math=True, allocates=False)
 def _category_shares(marks: Array, offsets: Array, weights: Array, prior: Array, shares: Array) -> None:
     """Each category's weighted count plus its `prior` one, as a share of its variable's."""
     for variable in range(len(offsets) - 1):
