@@ -22,6 +22,7 @@ MODULES = [
     "segments",
     "intake",
     "load",
+    "release",
 ]
 PAGES = Path(__file__).parents[1] / "docs" / "benchmarks"
 HEADER = ["work", "input", "through", "time", "peak", "peer", "peer's time", "ratio", "target", "answer"]

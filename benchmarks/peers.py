@@ -50,7 +50,7 @@ def answer(**figures):
 
 
 @cache
-def _rscript(environment: str) -> Path:
+def rscript_of(environment: str) -> Path:
     rscript = HOME / environment / "bin" / "Rscript"
     if not rscript.exists():
         if not shutil.which("micromamba"):
@@ -95,7 +95,7 @@ def run_r(script: str, environment: str = "r", **inputs: Any) -> dict[str, Any]:
             else:
                 (folder / key).write_text(json.dumps(value, default=np.ndarray.tolist))
                 lines.append(f'{key} <- jsonlite::read_json("{key}", simplifyVector = TRUE)')
-        return _run(_rscript(environment), "\n".join([*lines, script]), folder)
+        return _run(rscript_of(environment), "\n".join([*lines, script]), folder)
 
 
 def run_python(script: str, **inputs: Any) -> dict[str, Any]:

@@ -31,6 +31,7 @@ _DEFAULT_JOB = (
     "evidence.valleys",
     "evidence.splits",
     "evidence.scaling",
+    "evidence.twins",
     "evidence.margins",
     "distances.formulas",
     "indices",

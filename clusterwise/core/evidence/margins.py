@@ -1,6 +1,7 @@
 """Each column's distribution, made single-peaked."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class Margin:
         ordered = np.sort(column[~np.isnan(column)])
         return cls(ordered, np.unique(ordered))
 
-    @property
+    @cached_property
     def step(self) -> float:
         """The usual gap between values, if they lie on a lattice such as a rating scale; else 0."""
         is_lattice = 1 < len(self.distinct) <= max(MAX_SCALE_POINTS, len(self.ordered) / 4)

@@ -9,6 +9,7 @@ from numpy.polynomial import hermite_e, polynomial
 from scipy.special import factorial, ndtr, ndtri
 
 from clusterwise.core.evidence.margins import Margin
+from clusterwise.core.numerics.kernels import kernel
 from clusterwise.types import Array
 
 _GRID = np.linspace(-5, 5, 2001)
@@ -62,13 +63,16 @@ class Twins:
 
     def draw(self, rng: np.random.Generator, n: int) -> Array:
         """One twin, (n, d), in the data's units."""
-        return self.quantiles.take(self._places(rng, 1, n))[0].T
+        return np.take_along_axis(self.quantiles, self._places(rng, 1, n)[0].astype(np.int64), axis=1).T
 
     def draw_scores(self, rng: np.random.Generator, count: int, n: int) -> Array:
         """(count, d, n), on the scale of `scores_of`."""
-        return self._scores.take(self._places(rng, count, n))
+        places = self._places(rng, count, n)
+        _look_up(self._scores, places)
+        return places
 
     def _places(self, rng: np.random.Generator, count: int, n: int) -> Array:
+        """(count, d, n) on the grid, and not yet rounded down."""
         d = len(self.root)
         normal = _quick_normals(rng, count, d, n)
         if self.persons is not None:
@@ -82,8 +86,23 @@ class Twins:
             mixing = mixing @ np.linalg.inv(np.linalg.cholesky(covariance))
         places = (mixing / (_GRID[1] - _GRID[0])).astype(np.float32) @ normal
         places += len(_GRID) / 2
-        rows = len(_GRID) * np.arange(d)[:, None]
-        return places.clip(0, len(_GRID) - 1, out=places).astype(np.int64) + rows
+        return places.clip(0, len(_GRID) - 1, out=places)
+
+
+@kernel("void(f4[:, ::1], f4[:, :, ::1])", allocates=False)
+def _look_up(table: Array, places: Array) -> None:
+    """Each place becomes its variable's value there."""
+    for s in range(len(places)):
+        for j in range(len(table)):
+            for i in range(places.shape[2]):
+                places[s, j, i] = table[j, np.uint32(places[s, j, i])]
+
+
+@kernel("void(f4[::1], u2[::1], f4[::1])", allocates=False)
+def _gather(table: Array, places: Array, out: Array) -> None:
+    """Four times as quick as `take`, which widens the places first."""
+    for i in range(len(out)):
+        out[i] = table[places[i]]
 
 
 @cache
@@ -93,8 +112,9 @@ def _normal_quantiles() -> Array:
 
 def _quick_normals(rng: np.random.Generator, *shape: int) -> Array:
     """From 16 bits each, which is far finer than the grid, and eight times as quick as numpy's own."""
-    bits = rng.bit_generator.random_raw(-(-prod(shape) // 4)).view(np.uint16)
-    return _normal_quantiles().take(bits[: prod(shape)], mode="wrap").reshape(shape)
+    normals = np.empty(prod(shape), np.float32)
+    _gather(_normal_quantiles(), rng.bit_generator.random_raw(len(normals) // 4 + 1).view(np.uint16), normals)
+    return normals.reshape(shape)
 
 
 def matrix_power(symmetric: Array, power: float) -> Array:
