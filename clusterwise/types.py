@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from clusterwise.imports import schema_config
+from clusterwise.starting import schema_config
 
 Array = NDArray[Any]
 Stage = Literal["states", "trajectories"]

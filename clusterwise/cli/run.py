@@ -12,8 +12,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from clusterwise.errors import InputError
-from clusterwise.imports import quick_imports
 from clusterwise.report.charts import engine
+from clusterwise.starting import quick_imports
 
 _BAR_STEPS = 200
 

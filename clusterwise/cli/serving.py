@@ -87,8 +87,9 @@ def serve() -> None:
         if embedded:
             stack.enter_context(_own_data_folder())
         listener = stack.enter_context(_listen(settings().host, settings().port))
+        if embedded:
+            stack.enter_context(compiling_in_background())
         first_key = _first_key()
         if embedded:
             stack.enter_context(resolve_name("worker.app:embedded")())
-            stack.enter_context(compiling_in_background())
         resolve_name("service.server:serve")(listener, partial(_welcome, *first_key))

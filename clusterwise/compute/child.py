@@ -15,7 +15,7 @@ from typing import Any
 
 from clusterwise import logs
 from clusterwise.errors import ClusterwiseError
-from clusterwise.imports import quick_imports
+from clusterwise.starting import quick_imports
 
 Call = tuple[int | None, bytes]
 """The descriptor of a file that comes with it, and the pickled function and arguments."""

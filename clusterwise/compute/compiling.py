@@ -22,6 +22,7 @@ from clusterwise.core.numerics.kernel_cache import cache_folder
 from clusterwise.core.numerics.kernels import Kernel, all_kernels
 from clusterwise.core.numerics.threads import thread_count
 from clusterwise.settings import settings
+from clusterwise.starting import quick_imports
 
 _CORE = Path(__file__).parents[1] / "core"
 _MAX_PROCESSES = 8
@@ -115,6 +116,8 @@ def _end_with_parent() -> None:
 if __name__ == "__main__":
     os.nice(19)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    with quick_imports():
+        _kernels()
     # Of two cores, one is left to the first job.
     compile_kernels(
         sum(_rank(kernel) < len(_DEFAULT_JOB) for kernel in _kernels()) if thread_count() <= 2 else 0

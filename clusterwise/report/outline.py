@@ -9,9 +9,9 @@ from pydantic.dataclasses import dataclass
 from pydantic.json_schema import SkipJsonSchema
 
 from clusterwise.errors import NotFoundError
-from clusterwise.imports import schema_config
 from clusterwise.report.charts.vega import Drawing, Units
 from clusterwise.report.colours import Palette
+from clusterwise.starting import schema_config
 from clusterwise.types import Stage
 
 MAX_ROWS = 120

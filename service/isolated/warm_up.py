@@ -8,7 +8,7 @@ from clusterwise.report.charts import engine
 
 def warm_up() -> Iterator[float]:
     import_module("service.isolated.reading")
-    yield 5  # the first upload and the first job get the cores
+    yield 10  # the first upload and the first job get the cores
     for module in (
         "clusterwise.analyses",
         "service.isolated.exports",

@@ -15,6 +15,7 @@ import numba
 from numba.extending import is_jitted
 
 from clusterwise.core.numerics.kernel_cache import KernelCache
+from clusterwise.starting import no_garbage_collection
 
 # Lets sums vectorise. Full fastmath would also assume that no NaN occurs, and NaN marks a missing cell.
 _VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
@@ -73,7 +74,8 @@ class Kernel:
                 )
                 compiled = numba.njit(**self._options)(self._function)
                 compiled._cache = KernelCache(self._function)
-                compiled.compile(_numba_type(self._signature, self._function.__globals__))
+                with no_garbage_collection():
+                    compiled.compile(_numba_type(self._signature, self._function.__globals__))
                 compiled.disable_compile()
                 self._compiled = compiled
             return self._compiled

@@ -1,4 +1,4 @@
-"""Quicker imports, for a process that only computes: the command line's, or a subprocess."""
+"""A quicker start, for a process that only computes: the command line's, or a subprocess."""
 
 import gc
 import os
@@ -11,17 +11,27 @@ _serves_no_schemas = ContextVar("serves_no_schemas", default=False)
 
 
 @contextmanager
-def quick_imports() -> Iterator[None]:
-    """Imports leave no garbage. Not looking for any in them saves a fifth of their time, and more at exit."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads would spin against the kernels'
+def no_garbage_collection() -> Iterator[None]:
+    """For importing and compiling, which make millions of objects that last. It saves a tenth of their time or more."""
+    was_on = gc.isenabled()
     gc.disable()
-    token = _serves_no_schemas.set(True)
     try:
         yield
     finally:
+        if was_on:
+            gc.enable()
+
+
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads would spin against the kernels'
+    token = _serves_no_schemas.set(True)
+    try:
+        with no_garbage_collection():
+            yield
+            gc.freeze()  # or every full collection would walk the modules, as would the exit
+    finally:
         _serves_no_schemas.reset(token)
-        gc.freeze()
-        gc.enable()
 
 
 def schema_config() -> Any:
