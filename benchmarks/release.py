@@ -119,7 +119,7 @@ def command_line(settings: Settings) -> Iterator[Measurement]:
 
 
 def _in_turn(apis: list[Any], work: Callable[[Any], Callable[[], dict]]) -> tuple[list[float], list[dict]]:
-    found = [timed(work(api), repeats=1) for api in apis]
+    found = [timed(work(api), repeats=7, budget=3) for api in apis]
     return [seconds for seconds, _ in found], [result for _, result in found]
 
 
