@@ -26,7 +26,7 @@ from clusterwise.types import Figure, Record
 Population = Design | LikeFit
 
 
-class Run(Record):
+class SimulatedRun(Record):
     n: int
     replicate: int
     clusters: bool
@@ -56,7 +56,7 @@ def simulate(
     numbers: Iterable[int],
     seed: int,
     progress: Progress,
-) -> list[Run]:
+) -> list[SimulatedRun]:
     """For each replicate number, a run with clusters and one without."""
 
     def once(rng: np.random.Generator, clusters: bool) -> dict[str, object]:
@@ -81,7 +81,7 @@ def simulate(
         lambda rng: [once(rng, True), once(rng, False)], numbers, seed, (Stream.SIMULATION, n), progress
     )
     return [
-        Run.model_validate({"n": n, "replicate": number + 1, **found})
+        SimulatedRun.model_validate({"n": n, "replicate": number + 1, **found})
         for number, pair in zip(numbers, pairs, strict=True)
         for found in pair
     ]

@@ -9,7 +9,7 @@ from clusterwise.analyses.simulation import sections
 from clusterwise.analyses.simulation.design import Design
 from clusterwise.analyses.simulation.like_fit import LikeFit
 from clusterwise.analyses.simulation.result import SimulationResult
-from clusterwise.analyses.simulation.runs import Population, Run, simulate
+from clusterwise.analyses.simulation.runs import Population, SimulatedRun, simulate
 from clusterwise.analyses.simulation.summary import simulation_tables, summarize
 from clusterwise.analyses.source import source_states
 from clusterwise.core.methods.auto.method import Auto
@@ -115,7 +115,7 @@ class SimulationSpec(Spec):
     def _pieces(self) -> list[tuple[int, slice]]:
         return [(n, span) for n in self.sizes for span in spans(self.replicates, _REPLICATES_IN_A_PART)]
 
-    def _runs(self, population: Population, n: int, span: slice, progress: Progress) -> list[Run]:
+    def _runs(self, population: Population, n: int, span: slice, progress: Progress) -> list[SimulatedRun]:
         assert self.states and self.data
         return simulate(
             population, self.data, self.states, n, range(span.start, span.stop), self.seed, progress
@@ -132,7 +132,7 @@ class SimulationSpec(Spec):
     def run(self, inputs: Inputs, progress: Progress = SILENT, parts: list[Part] | None = None) -> Analysis:
         assert self.states
         population, sizes = self._population(inputs), self.sizes
-        runs = [Run.model_validate(run) for part in parts or [] for run in part["runs"]]
+        runs = [SimulatedRun.model_validate(run) for part in parts or [] for run in part["runs"]]
         for place, n in enumerate([] if parts else sizes):
             step = progress.part(place / len(sizes), (place + 1) / len(sizes), "Simulating")
             runs += self._runs(population, n, slice(0, self.replicates), step)

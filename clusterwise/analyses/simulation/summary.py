@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from clusterwise.analyses.simulation.result import SimulatedSize, Simulation
-from clusterwise.analyses.simulation.runs import Run
+from clusterwise.analyses.simulation.runs import SimulatedRun
 from clusterwise.core.evidence.replicates import mean_estimate, rate_estimate, shares_of
 from clusterwise.core.evidence_results import Estimate
 
@@ -13,7 +13,7 @@ ENOUGH = 0.8
 _MEASURES = ("k_recovered", "adjusted_rand", "separated", "false_alarm", "criterion_false_alarm")
 
 
-def summarize(runs: list[Run], k: int, chooses_k: bool) -> Simulation:
+def summarize(runs: list[SimulatedRun], k: int, chooses_k: bool) -> Simulation:
     sizes = [_at_size([run for run in runs if run.n == n], k) for n in sorted({run.n for run in runs})]
     simulation = Simulation(
         summary="",
@@ -27,7 +27,7 @@ def summarize(runs: list[Run], k: int, chooses_k: bool) -> Simulation:
     return simulation
 
 
-def simulation_tables(simulation: Simulation, runs: list[Run]) -> dict[str, pl.DataFrame]:
+def simulation_tables(simulation: Simulation, runs: list[SimulatedRun]) -> dict[str, pl.DataFrame]:
     figures = [
         (size.n, measure, estimate.value, estimate.error)
         for size in simulation.sizes
@@ -42,12 +42,12 @@ def simulation_tables(simulation: Simulation, runs: list[Run]) -> dict[str, pl.D
             orient="row",
         ),
         "replicates": pl.DataFrame(
-            [run.model_dump() for run in runs], dict(zip(Run.model_fields, types, strict=True))
+            [run.model_dump() for run in runs], dict(zip(SimulatedRun.model_fields, types, strict=True))
         ),
     }
 
 
-def _at_size(runs: list[Run], k: int) -> SimulatedSize:
+def _at_size(runs: list[SimulatedRun], k: int) -> SimulatedSize:
     real, null = [run for run in runs if run.clusters], [run for run in runs if not run.clusters]
     was_tested = any(run.verdict != "not_tested" for run in runs)
     was_weighed = any(run.prefers_several is not None for run in runs)

@@ -30,14 +30,14 @@ _WARD = Linkage(method="ward.D2")
 
 
 @dataclass(frozen=True)
-class Chain:
+class ShuffledChain:
     """A chain with its own transitions for each step. Having ended is a state like the others."""
 
     following: Array
     """(L, n) at each step, the next states, sorted by the present one."""
 
     @classmethod
-    def of(cls, codes: Array) -> "Chain":
+    def of(cls, codes: Array) -> "ShuffledChain":
         before = np.vstack([np.zeros_like(codes.T[:1]), codes.T[:-1]])
         return cls(np.take_along_axis(codes.T, np.argsort(before, axis=1, kind="stable"), axis=1))
 
@@ -74,7 +74,7 @@ def compare_with_markov(
     )
     if len(rows) < MIN_PEOPLE or codes.shape[1] < 3:
         return None
-    chain = Chain.of(codes[rows])
+    chain = ShuffledChain.of(codes[rows])
     simulated = replicate(
         lambda rng: _grouping(chain.draw(rng)), range(chains), seed, (Stream.MARKOV,), progress
     )

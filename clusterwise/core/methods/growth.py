@@ -32,7 +32,7 @@ _EFFECTS = ["no random effects", "a random intercept", "a random intercept and s
 CurveSearch = Search[PersonMixture[Curves]]
 
 
-class Form(NamedTuple):
+class CurveForm(NamedTuple):
     degree: int
     n_random: int
 
@@ -84,11 +84,11 @@ class Growth(PersonClasses):
                 "data.variables",
             )
 
-    def _forms(self, panel: Panel) -> list[Form]:
+    def _forms(self, panel: Panel) -> list[CurveForm]:
         """From the simplest. A curve needs as many times as it has coefficients, and a random slope needs three."""
         n_times = len(np.unique(panel.times[panel.observed]))
         forms = [
-            Form(degree, n_random)
+            CurveForm(degree, n_random)
             for n_random in ([_count(self.random)] if self.random else range(len(_EFFECTS)))
             for degree in ([self.degree] if self.degree else range(1, MAX_DEGREE + 1))
         ]
@@ -100,14 +100,16 @@ class Growth(PersonClasses):
         return possible
 
     def courses(self, panel: Panel, rule: Rule | None) -> Curves:
-        form = Form(rule.degree, rule.n_random) if isinstance(rule, CurvesRule) else self._forms(panel)[0]
+        form = (
+            CurveForm(rule.degree, rule.n_random) if isinstance(rule, CurvesRule) else self._forms(panel)[0]
+        )
         return Curves.of(panel, form.degree + 1, form.n_random)
 
     def fitter(self, space: Space, search: CurveSearch) -> Callable[[int], Fit | FitError]:
         searches = {form: search.varied(form.applied_to) for form in self._forms(panel_of(space))}
         return partial(self._fit_best_form, space, searches)
 
-    def _fit_best_form(self, space: Space, searches: dict[Form, CurveSearch], k: int) -> Fit | FitError:
+    def _fit_best_form(self, space: Space, searches: dict[CurveForm, CurveSearch], k: int) -> Fit | FitError:
         form = _best_by_bic(searches, k) if len(searches) > 1 else next(iter(searches))
         fit = self.fit_by(space, searches[form], k)
         if isinstance(fit, FitError) or len(searches) == 1:
@@ -137,7 +139,7 @@ def _count(random: RandomEffects) -> int:
     return get_args(RandomEffects).index(random)
 
 
-def _best_by_bic(searches: dict[Form, CurveSearch], k: int) -> Form:
+def _best_by_bic(searches: dict[CurveForm, CurveSearch], k: int) -> CurveForm:
     """Each form gets a few starts, and the best fit so far as one more. Many people are judged on a sample."""
     bics, leader = {}, None
     for form, search in searches.items():

@@ -8,7 +8,7 @@ from benchmarks.data import frame
 from benchmarks.scenarios import clusters, one_factor, rated
 from clusterwise.core.distances.between_rows import EUCLIDEAN
 from clusterwise.core.evidence.likelihood_ratio import ratio_test
-from clusterwise.core.evidence.markov import Chain
+from clusterwise.core.evidence.markov import ShuffledChain
 from clusterwise.core.evidence.people import People
 from clusterwise.core.evidence.replicates import monte_carlo_p, replicate
 from clusterwise.core.evidence.stability import best_matches
@@ -177,7 +177,7 @@ def test_a_stable_trait_beats_the_chain_and_is_still_not_called_types():
 def test_the_chain_keeps_each_steps_transitions_and_never_resumes_after_the_end():
     codes = markov_chain(20_000, 4).astype(np.int32)
     codes[:5000, 2:] = -1
-    drawn = Chain.of(codes).draw(rng(5))
+    drawn = ShuffledChain.of(codes).draw(rng(5))
     for t in range(3):
         given, found = (
             np.bincount(4 * (x[:, t] + 1) + x[:, t + 1] + 1, minlength=16) for x in (codes, drawn)

@@ -47,6 +47,18 @@ def test_it_finds_the_groups_and_their_number(design):
     assert agreement(run, truth) > 0.88
 
 
+@pytest.mark.parametrize("seed", [1, 5, 13])
+def test_alike_groups_that_overlap_are_not_joined(seed):
+    """The closest two are 2.4 to 3 SDs apart, and the best rule that there is would score 0.68 to 0.85."""
+    draw = rng(seed)
+    centres, truth = draw.normal(size=(4, 8)) * 3 / 8**0.5, draw.choice(4, 20_000, p=[0.4, 0.3, 0.2, 0.1])
+    run = on_all(
+        frame_of(centres[truth] + draw.normal(size=(20_000, 8)) + 0.4 * draw.normal(size=(20_000, 1)))
+    )
+    assert run.result.states.k == 4
+    assert agreement(run, truth) > 0.65
+
+
 def test_wine_is_three_cultivars():
     values, truth = load_wine(return_X_y=True)
     run = on_all(frame_of(values))

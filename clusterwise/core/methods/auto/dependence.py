@@ -7,9 +7,9 @@ likelihood compares the two fits, and that one can sit on a single rare answer. 
 from dataclasses import replace
 
 from clusterwise.core.methods.auto.embedding import Embedding
-from clusterwise.core.methods.auto.merit import CLEAR_SEPARATION, Groups
-from clusterwise.core.methods.auto.search import Proposal, Search, top_of
-from clusterwise.core.methods.auto.views import Sample, View, Views
+from clusterwise.core.methods.auto.merit import CLEAR_SEPARATION, GroupMoments
+from clusterwise.core.methods.auto.search import PartitionSearch, Proposal, top_of
+from clusterwise.core.methods.auto.views import View, Views, WeightedRows
 from clusterwise.core.numerics.moments import moments
 
 _FLOOR = 0.8
@@ -20,8 +20,8 @@ _MAX_EFFECT = 0.8
 
 
 def with_correlations(
-    search: Search, top: Proposal, whole: Sample
-) -> tuple[Search, dict[int, Proposal]] | None:
+    search: PartitionSearch, top: Proposal, whole: WeightedRows
+) -> tuple[PartitionSearch, dict[int, Proposal]] | None:
     """The search that takes categories as numbers, if it has fewer groups and further apart, or far fewer."""
     numeric = search.views.numeric
     if (
@@ -41,6 +41,6 @@ def with_correlations(
     scores = embedding.scores(whole.items)
     within = moments(scores, whole.weights, best.classes.labels, best.k).squares.sum(axis=0)
     rests_on_one = (within < (1 - _MAX_EFFECT) * moments(scores, whole.weights).squares[0]).any()
-    separation = Groups.of(numeric.points, best.classes.posteriors).separations().min()
+    separation = GroupMoments.of(numeric.points, best.classes.posteriors).separations().min()
     is_better = separation >= top.separation + _MIN_LEAD or top.k >= _MIN_SLICES * best.k
     return (other, proposals) if is_better and not rests_on_one else None

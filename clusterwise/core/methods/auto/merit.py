@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clusterwise.core.methods.auto.student import OWN, Points
+from clusterwise.core.methods.auto.student import COMMON, OWN, Classes, Points
 from clusterwise.types import Array
 
 CLEAR_SEPARATION = 4.0
@@ -22,11 +22,12 @@ CLEAR_GAIN = 0.25
 """Log-likelihood for each row, over one class. Such a gain shows groups, though two of them overlap."""
 NO_GROUPS = 20.0
 """Enough to rank a mixture that shows no groups below all that do."""
+ALIKE, MAX_ALIKE_VOLUMES, MIN_ALIKE_SEPARATION = 5.0, 1.3, 2.2
 SEPARATION, SILHOUETTE, BALANCE, LOSS, SHARE_LOST, EACH_GROUP = 4.5, 7.0, 1.5, 2.5, 2.0, 0.25
 
 
 @dataclass(frozen=True)
-class Groups:
+class GroupMoments:
     """The first two moments of each group."""
 
     sizes: Array
@@ -34,7 +35,7 @@ class Groups:
     covariances: Array
 
     @classmethod
-    def of(cls, points: Points, posteriors: Array) -> "Groups":
+    def of(cls, points: Points, posteriors: Array) -> "GroupMoments":
         x, members = points.coordinates, posteriors * points.weights
         sizes = members.sum(axis=1, dtype=np.float64) + 1e-9
         means = members @ x.T / sizes[:, None]
@@ -58,7 +59,7 @@ class Groups:
         found[a, b] = found[b, a] = (2 * lines.mT @ steps / (spreads + 1e-300)).ravel()
         return found
 
-    def joined(self, a: int, b: int) -> "Groups":
+    def joined(self, a: int, b: int) -> "GroupMoments":
         """Group b becomes part of a, and those after it move down."""
         sizes, means, covariances = self.sizes.copy(), self.means.copy(), self.covariances.copy()
         share, step = sizes[b] / (sizes[a] + sizes[b]), means[b] - means[a]
@@ -66,7 +67,7 @@ class Groups:
         means[a] += share * step
         sizes[a] += sizes[b]
         kept = np.arange(len(sizes)) != b
-        return Groups(sizes[kept], means[kept], covariances[kept])
+        return GroupMoments(sizes[kept], means[kept], covariances[kept])
 
 
 def squared_distances(coordinates: Array, centres: Array) -> Array:
@@ -90,6 +91,17 @@ def shows_groups(separation: float, gain: float, has_numbers: bool) -> bool:
     if not has_numbers:
         return gain > 0 and separation >= MIN_DISCRETE_SEPARATION
     return gain > 0 and (separation >= MIN_SEPARATION or gain >= CLEAR_GAIN)
+
+
+def are_alike(classes: Classes, separation: float) -> bool:
+    """Whether the classes have one shape and about one volume. Then the likelihood can be trusted to count them.
+
+    A class that only takes up another's skew or tail is wider or narrower than it, or lies nearly on top of it.
+    """
+    if classes.form != COMMON or not classes.means.size or separation < MIN_ALIKE_SEPARATION:
+        return False
+    volumes = np.trace(classes.scales, axis1=1, axis2=2)
+    return bool(volumes.max() < MAX_ALIKE_VOLUMES * volumes.min())
 
 
 def merit(

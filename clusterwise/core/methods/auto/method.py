@@ -15,9 +15,9 @@ from clusterwise.core.methods.auto.cut import cut, cut_merit, kmeans_partitions,
 from clusterwise.core.methods.auto.dependence import with_correlations
 from clusterwise.core.methods.auto.embedding import Embedding
 from clusterwise.core.methods.auto.rule import StudentRule
-from clusterwise.core.methods.auto.search import MAX_REACH, MIN_REACH, Proposal, Search, top_of
+from clusterwise.core.methods.auto.search import MAX_REACH, MIN_REACH, PartitionSearch, Proposal, top_of
 from clusterwise.core.methods.auto.student import COMMON, OWN, Classes, fit_classes
-from clusterwise.core.methods.auto.views import Sample, View, Views, points_of
+from clusterwise.core.methods.auto.views import View, Views, WeightedRows, points_of
 from clusterwise.core.methods.base import Fit, Fits, Method
 from clusterwise.core.numerics.blas import single_threaded_blas
 from clusterwise.core.numerics.progress import Progress
@@ -105,24 +105,24 @@ class Found:
     """What the search of a space found, whichever ks are asked for."""
 
     space: Space
-    search: Search
+    search: PartitionSearch
     proposals: dict[int, Proposal]
     best: Proposal | None
     """None if no proposal shows groups."""
-    larger: Sample | None
+    larger: WeightedRows | None
     """Where the search saw a sample: the rows on which the proposals are fitted again."""
 
     @classmethod
     def of(cls, space: Space, min_share: float, seed: int) -> "Found":
         """Cells drawn from one population blur any groups, so the search is repeated with draws from its classes."""
         rng = generator(seed)
-        sample = Sample.of(space, MAX_SEARCHED_ROWS, rng)
+        sample = WeightedRows.of(space, MAX_SEARCHED_ROWS, rng)
         plain = Embedding.of(sample.items, sample.weights, sample.n_levels)
         unskewed, rule = plain.unskewed(sample.items, sample.weights), None
         gaps = np.isnan(sample.items[:, plain.with_discrete().variables])
         for _ in range(2 if gaps.sum() > _NEGLIGIBLY_MISSING * gaps.size else 1):
             whole = sample.completed(unskewed, rule, rng)
-            search = Search(Views.of(plain, unskewed, whole, sample), min_share, seed)
+            search = PartitionSearch(Views.of(plain, unskewed, whole, sample), min_share, seed)
             proposals = search.run()
             top = top_of(proposals)
             if top is None or top.fit <= proposals[1].fit:
@@ -133,7 +133,7 @@ class Found:
             top = top_of(proposals)
         best, larger = top if top and top.shows_groups else None, None
         if len(space) > MAX_SEARCHED_ROWS:
-            larger = Sample.of(space, MAX_FITTED_ROWS, rng).completed(
+            larger = WeightedRows.of(space, MAX_FITTED_ROWS, rng).completed(
                 unskewed, best.rule if best else None, rng
             )
         return cls(space, search, proposals, best, larger)

@@ -7,7 +7,15 @@ import numpy as np
 
 from clusterwise.core.indices.agreement import adjusted_rand
 from clusterwise.core.methods.auto.cut import kmeans_partitions, kmeans_rows
-from clusterwise.core.methods.auto.merit import NO_GROUPS, Groups, centre_silhouette, merit, shows_groups
+from clusterwise.core.methods.auto.merit import (
+    ALIKE,
+    NO_GROUPS,
+    GroupMoments,
+    are_alike,
+    centre_silhouette,
+    merit,
+    shows_groups,
+)
 from clusterwise.core.methods.auto.rule import StudentRule
 from clusterwise.core.methods.auto.student import COMMON, DIAGONAL, OWN, Classes, Form, Points, fit_classes
 from clusterwise.core.methods.auto.views import View, Views
@@ -47,7 +55,7 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Search:
+class PartitionSearch:
     views: Views
     min_share: float
     seed: int
@@ -65,7 +73,7 @@ class Search:
         """For a k that `run` did not reach. Its merit does not compare with theirs."""
         rng, starts = (
             generator(self.seed, k),
-            [Starts(self.views.geometry(view)) for view in self.views.fitted],
+            [KMeansStarts(self.views.geometry(view)) for view in self.views.fitted],
         )
         found = self._best_of([labels for own in starts for labels in own.fresh(k, rng)]).get(k)
         return found and replace(found, merit=np.nan, shows_groups=False)
@@ -73,7 +81,7 @@ class Search:
     def _partitions(self, view: View, rng: np.random.Generator) -> Iterator[Array]:
         """Each form's fit for each k; then each form's best fit, with its classes joined pair by pair."""
         points, geometry = view.points, self.views.geometry(view)
-        starts, n = Starts(geometry), len(points.weights)
+        starts, n = KMeansStarts(geometry), len(points.weights)
         fits: list[Classes] = []
         last = dict.fromkeys(_forms(view, DIAGONAL, COMMON, OWN), np.zeros(n, np.int64))
         yield last[COMMON]
@@ -93,7 +101,7 @@ class Search:
                 yield from self._joined(geometry, max(own_fits, key=view.penalized))
 
     def _joined(self, geometry: Points, classes: Classes) -> Iterator[Array]:
-        groups, labels = Groups.of(geometry, classes.posteriors), classes.labels
+        groups, labels = GroupMoments.of(geometry, classes.posteriors), classes.labels
         while (k := len(groups.sizes)) > 2:
             separations, smallest = groups.separations(), int(groups.sizes.argmin())
             if groups.sizes[smallest] < self.min_share * geometry.size:
@@ -119,6 +127,8 @@ class Search:
             gain = found.fit - one_fit
             is_grouped = shows_groups(found.separation, gain, bool(found.view.embedding.columns))
             score = merit(found.k, found.separation, found.silhouette, found.min_share, gain, best_gain)
+            if gain == best_gain and are_alike(found.classes, found.separation):
+                score += ALIKE
             rated.append(
                 replace(found, merit=score if is_grouped else score - NO_GROUPS, shows_groups=is_grouped)
             )
@@ -143,7 +153,7 @@ class Search:
         min_share = np.bincount(labels, geometry.weights, k).min() / geometry.size
         if min_share < max(self.min_share, MIN_MEMBERS / geometry.size):
             return None
-        groups = Groups.of(geometry, classes.posteriors)
+        groups = GroupMoments.of(geometry, classes.posteriors)
         silhouette = centre_silhouette(geometry, groups.means, labels)
         return replace(
             found, min_share=min_share, separation=groups.separations().min(), silhouette=silhouette
@@ -161,11 +171,11 @@ def _forms(view: View, *forms: Form) -> tuple[Form, ...]:
     return forms if view.embedding.columns else (COMMON,)
 
 
-class Starts:
+class KMeansStarts:
     """k-means on the points, and on them whitened, which finds groups under a general factor."""
 
     def __init__(self, points: Points) -> None:
-        whole = Groups.of(points, np.ones((1, len(points.weights)), np.float32))
+        whole = GroupMoments.of(points, np.ones((1, len(points.weights)), np.float32))
         whitening = np.linalg.inv(np.linalg.cholesky(whole.covariances[0])).astype(np.float32)
         self._weights = points.weights
         self._spaces = [

@@ -19,14 +19,14 @@ _SWEEPS = 6
 
 
 @dataclass(frozen=True)
-class Sample:
+class WeightedRows:
     items: Array
     weights: Array
     """Summing to the number of independent rows that the items are worth."""
     n_levels: tuple[int, ...]
 
     @classmethod
-    def of(cls, space: Space, size: int, rng: np.random.Generator) -> "Sample":
+    def of(cls, space: Space, size: int, rng: np.random.Generator) -> "WeightedRows":
         """Equal rows are separate evidence where few patterns are possible. Elsewhere they count as a weight does."""
         chosen, weights = priority_sample(relative_weights(space.weights), size, rng)
         items, capped = space.items[chosen], np.minimum(weights, 5 * np.median(weights))
@@ -37,7 +37,7 @@ class Sample:
 
     def completed(
         self, embedding: Embedding, groups: StudentRule | None, rng: np.random.Generator
-    ) -> "Sample":
+    ) -> "WeightedRows":
         """With each missing cell drawn from the row's own group, or from one population."""
         if not np.isnan(self.items).any():
             return self
@@ -86,7 +86,7 @@ class Views:
     """With categories as numbers too: for cuts, and for distances where a fitted view has categories."""
 
     @classmethod
-    def of(cls, plain: Embedding, unskewed: Embedding, whole: Sample, given: Sample) -> "Views":
+    def of(cls, plain: Embedding, unskewed: Embedding, whole: WeightedRows, given: WeightedRows) -> "Views":
         """`whole` is the `given` sample with its missing cells drawn. Categories are fitted as they were given."""
         weights, apart = whole.weights, unskewed.with_discrete()
         numeric = View.of(unskewed.narrowed(whole.items, weights), whole.items, weights)
