@@ -251,3 +251,24 @@ def test_two_times_of_one_item_cannot_identify_two_classes(stage, method, n_time
     rows = two_chains(np.random.default_rng(12), 100, n_times)
     found = run(rows, {"data": {"state": "answer"}, stage: {"method": method, "k": 2, **QUICK}})
     assert found.result.solutions[stage].fit.identified is identified
+
+
+def test_moves_out_of_a_state_that_nobody_is_in_get_no_interval():
+    rng, person, time = np.random.default_rng(0), np.arange(800) // 4, np.arange(800) % 4
+    rows = pl.DataFrame(
+        {
+            "id": person,
+            "time": time,
+            "x": rng.normal(size=800) + 10 * (time >= rng.integers(1, 6, 200)[person]),
+        }
+    )
+    found = run(
+        rows,
+        {
+            "data": {"variables": ["x"]},
+            "states": {"method": "hmm", "k": 2, "transitions": "by_time", **QUICK},
+        },
+    )
+    first = found.tables["estimates"].filter(parameter="transition", category="0")
+    assert first["boundary"].to_list() == [False, False, True, True]
+    assert first["se"].is_null().to_list() == [False, False, True, True]

@@ -301,3 +301,24 @@ def test_the_report_shows_the_model_and_labels_the_assigned_rows():
     assert sorted(drawn) == pytest.approx(
         sorted(rows_of(found, "probability").filter(category="1")["estimate"]), abs=1e-3
     )
+
+
+@pytest.mark.parametrize("noise", [0.1, 0.02, 0.005, 0.0005])
+def test_a_share_has_its_error_or_none_however_collinear_the_variables(noise):
+    rng = np.random.default_rng(0)
+    x, other = rng.normal(size=300) + 3 * (np.arange(300) < 100), rng.normal(size=300)
+
+    def error(second):
+        return rows_of(run(pl.DataFrame({"p": x, "q": second}), "lpa", model="VVV"), "share")["se"][0]
+
+    found = error(x + noise * other)  # the model is the same under any linear change of the variables
+    assert found == pytest.approx(error(other), rel=0.03) or (found is None and noise < 0.01)
+
+
+def test_a_tight_far_class_leaves_the_others_their_errors():
+    rng = np.random.default_rng(0)
+    x = np.vstack(
+        [rng.normal(size=(400, 2)), 3 + rng.normal(size=(200, 2)), 40 + 0.05 * rng.normal(size=(8, 2))]
+    )
+    means = rows_of(run(pl.DataFrame(x, ["p", "q"]), "lpa", model="VVI", k=3), "mean")
+    assert means["se"][:4].to_list() == pytest.approx([400**-0.5] * 2 + [200**-0.5] * 2, rel=0.25)

@@ -6,6 +6,7 @@ import sys
 
 import pandas as pd
 import polars as pl
+import psutil
 import pytest
 from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 import clusterwise
 from clusterwise.cli import app
 from clusterwise.errors import InputError
+from clusterwise.report.charts import engine
 
 SPEC = {
     "kind": "trajectories",
@@ -134,3 +136,15 @@ def test_help_and_import_load_no_heavy_library():
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "--out" in done.stdout
+
+
+def test_charts_are_the_same_drawn_apart_even_if_those_processes_die():
+    spec, before = '{"mark": "point"}', set(psutil.Process().children())
+    with engine.started_apart():
+        drawing = set(psutil.Process().children()) - before
+        apart = engine.to_svg(spec)
+        for process in drawing:
+            process.kill()
+        drawn = [engine.to_svg(spec) for _ in range(3)]
+    assert drawing and not any(process.is_running() for process in drawing)
+    assert drawn == [apart] * 3

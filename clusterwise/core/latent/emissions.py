@@ -120,6 +120,12 @@ class Emissions:
             model.shares, model.means + self.data.centre, model.covariances, model.probabilities
         )
 
+    def tightness(self, k: int, part: Array) -> float:
+        model = self._estimated(k, part)[1]
+        variances = model.covariances.diagonal(axis1=1, axis2=2) if self.full else model.covariances[..., 0]
+        squares = model.means**2 if VARYING in self.family.structure else model.shares @ model.means**2
+        return float((model.pivots / (variances + squares)).min(initial=1))
+
     def random_starts(self, k: int, count: int, rng: np.random.Generator) -> Array:
         return self._part_at(starts.random_starts(self.data, self.full, k, count, rng))
 

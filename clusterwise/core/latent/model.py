@@ -70,6 +70,10 @@ class LatentModel(ABC):
         """For standard errors: the model whose M-step leaves alone a part of `theta` at which it is not smooth."""
         return self
 
+    def tightness(self, k: int, theta: Array) -> float:
+        """For standard errors: the least share of a raw moment in `theta` that is left in a variance."""
+        return 1.0
+
     def moved_starts(self, k: int, theta: Array, count: int, rng: np.random.Generator) -> Array:
         """Starts that may improve on the optimum `theta`."""
         return self.random_starts(k, count, rng)

@@ -11,7 +11,7 @@ and the covariance is the sum of the squared influences of whatever is independe
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +27,9 @@ MAX_CELLS_AT_ONCE, MIN_UNITS_AT_ONCE = 500_000, 1000
 N_SHARES = 4
 """Into which the units are dealt, for the threads."""
 NUDGE = 1e-6
+TIGHT, NUDGE_FOR_TIGHTNESS = 0.02, 5e-5
+"""A variance under this share of its raw moment needs central differences, and a nudge that is small beside it."""
+DISAGREEMENT = 0.05
 MIN_POSITIVE = 1e-4
 """A probability that n cannot lift above this is held at its boundary. Its nudge is no smaller than this one's."""
 FLAT = 1e5
@@ -63,14 +66,16 @@ class Members:
         return sparse.diags_array(roots, format="csr"), len(weights)
 
 
-def jacobian(function: Callable[[Array], Array], at: Array, scales: Array) -> Array:
-    """(outputs, inputs with a scale) by forward differences. `function` takes and gives a row for each point."""
+def jacobian(
+    function: Callable[[Array], Array], at: Array, scales: Array, nudge: float, central: bool
+) -> Array:
+    """(outputs, inputs with a scale) by differences. `function` takes and gives a row for each point."""
     live = np.flatnonzero(scales)
-    points = np.tile(at, (len(live) + 1, 1))
-    points[np.arange(1, len(points)), live] += NUDGE * scales[live]
+    steps = np.zeros((len(live), len(at)))
+    steps[np.arange(len(live)), live] = nudge * scales[live]
     with np.errstate(all="ignore"):
-        values = function(points)
-        return (values[1:] - values[0]).T / (NUDGE * scales[live])
+        values = function(np.vstack([at + steps, at - steps if central else at]))
+        return (values[: len(live)] - values[len(live) :]).T / ((1 + central) * nudge * scales[live])
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,9 @@ class Sandwich:
     ridges: Array
     """(varying entries, any) the directions, in units of `scales`, along which the likelihood is flat."""
     n_people: int
+    nudge: float
+    rougher: "Sandwich | None" = None
+    """For a tight fit: the same from a larger nudge. Where the two disagree, neither can be trusted."""
 
     @classmethod
     def of(
@@ -107,28 +115,52 @@ class Sandwich:
 
         spreads = np.zeros(len(totals))
         spreads[used] = np.maximum(np.sqrt(n * meat.diagonal()), np.abs(totals[used])).clip(1e-150)
-        m_slopes = jacobian(
-            lambda points: np.array([model.m_step(k, point, theta) for point in points]), totals, spreads
-        )
-        scales = np.maximum(np.sqrt(n * _diagonal(m_slopes, meat)), np.abs(theta))
-        if (positive := model.positive(k)) is not None:
-            bounded = np.where(theta * n < MIN_POSITIVE, 0, np.maximum(scales, MIN_POSITIVE))
-            scales = np.where(positive & (scales < MIN_POSITIVE), bounded, scales)
-        live = scales > 0
-        em_slopes = jacobian(model.em_steps_near(k, theta), theta, scales)[live]
-        own = scales[live, None]
-        settling = np.eye(len(own)) - em_slopes * own.T / own
-        if not np.isfinite(settling).all():
-            return None
-        magnifier, ridges = _inverse_beside_ridges(settling)
-        return cls(theta, scales, own * (magnifier @ (m_slopes[live] / own)), meat, ridges, n_people)
+        em_steps, tightness = model.em_steps_near(k, theta), model.tightness(k, theta)
+        is_tight = tightness < TIGHT
+
+        def by(nudge: float) -> "Sandwich | None":
+            m_slopes = jacobian(
+                lambda points: np.array([model.m_step(k, point, theta) for point in points]),
+                totals,
+                spreads,
+                nudge,
+                is_tight,
+            )
+            scales = np.maximum(np.sqrt(n * _diagonal(m_slopes, meat)), np.abs(theta))
+            if (positive := model.positive(k)) is not None:
+                bounded = np.where(theta * n < MIN_POSITIVE, 0, np.maximum(scales, MIN_POSITIVE))
+                scales = np.where(positive & (scales < MIN_POSITIVE), bounded, scales)
+            live = scales > 0
+            em_slopes = jacobian(em_steps, theta, scales, nudge, is_tight)[live]
+            own = scales[live, None]
+            settling = np.eye(len(own)) - em_slopes * own.T / own
+            if not np.isfinite(settling).all():
+                return None
+            magnifier, ridges = _inverse_beside_ridges(settling)
+            return cls(
+                theta, scales, own * (magnifier @ (m_slopes[live] / own)), meat, ridges, n_people, nudge
+            )
+
+        if not is_tight:
+            return by(NUDGE)
+        finer, rougher = (by(factor * min(NUDGE, NUDGE_FOR_TIGHTNESS * tightness)) for factor in (1, 3))
+        return replace(finer, rougher=rougher) if finer and rougher else None
 
     def errors(self, quantities: Callable[[Array], Array]) -> Array:
         """Of the values that `quantities` gives for a theta, by the delta method. NaN for one that a ridge moves."""
-        slopes = jacobian(lambda points: np.array(list(map(quantities, points))), self.theta, self.scales)
+        slopes = jacobian(
+            lambda points: np.array(list(map(quantities, points))),
+            self.theta,
+            self.scales,
+            self.nudge,
+            bool(self.rougher),
+        )
         scaled, of_statistics = slopes * self.scales[self.scales > 0], slopes @ self.bread
         is_loose = np.linalg.norm(scaled @ self.ridges, axis=1) > LOOSE * np.linalg.norm(scaled, axis=1)
-        return np.where(is_loose, np.nan, np.sqrt(_diagonal(of_statistics, self.meat)))
+        errors = np.where(is_loose, np.nan, np.sqrt(_diagonal(of_statistics, self.meat)))
+        if self.rougher:
+            errors[~(np.abs(self.rougher.errors(quantities) - errors) <= DISAGREEMENT * errors)] = np.nan
+        return errors
 
 
 def _diagonal(slopes: Array, covariance: Array) -> Array:

@@ -3,6 +3,9 @@
 from dataclasses import replace
 from typing import Literal
 
+import numpy as np
+import polars as pl
+
 from clusterwise.core.latent.estimates import Block, each_class, emission_blocks
 from clusterwise.core.latent.hidden.model import HiddenMarkov
 from clusterwise.core.latent.hidden.rule import HiddenMarkovRule
@@ -17,6 +20,7 @@ from clusterwise.core.space import Space, panel_of
 from clusterwise.errors import LimitError
 from clusterwise.types import Array
 
+MIN_DEPARTURES = 0.5
 MAX_TIMES_APART = 50
 """With a transition matrix for each."""
 
@@ -81,3 +85,16 @@ class Hmm(LatentMethod, PanelMethod):
             each_class("transition", from_each, labels, None, times, labels * len(transitions)),
             *emission_blocks(model.emissions.parameters(k, own), chosen.prepared.preparation, labels),
         ]
+
+    def tables(self, chosen: Chosen) -> dict[str, pl.DataFrame]:
+        """The moves out of a state that nobody is in are wherever EM left them, so they get no interval."""
+        tables, model, k = super().tables(chosen), self.latent_model(chosen.space), chosen.rule.k
+        estimates, departures = tables["estimates"], model.departures(k, model.theta_of(chosen.rule))
+        unseen = np.zeros(len(estimates), bool)
+        unseen[(estimates["parameter"] == "transition").to_numpy()] = (departures.T < MIN_DEPARTURES).repeat(
+            k
+        )
+        blanked = pl.when(~pl.Series(unseen)).then(pl.col("se", "ci_low", "ci_high"))
+        return tables | {
+            "estimates": estimates.with_columns(blanked, boundary=pl.col("boundary") | pl.Series(unseen))
+        }

@@ -18,18 +18,19 @@ _apart: list["SimpleQueue[subprocess.Popen[bytes]]"] = []
 
 
 def to_svg(spec: str) -> str:
-    if not _apart:
-        import vl_convert
+    if _apart:
+        process = _apart[-1].get()
+        assert process.stdin and process.stdout
+        try:
+            with suppress(EOFError, OSError, pickle.UnpicklingError):  # it has died, so this process draws
+                process.stdin.write(pickle.dumps(spec))
+                process.stdin.flush()
+                return pickle.load(process.stdout)
+        finally:
+            _apart[-1].put(process)
+    import vl_convert
 
-        return vl_convert.vegalite_to_svg(spec, VERSION, allowed_base_urls=[])
-    process = _apart[-1].get()
-    assert process.stdin and process.stdout
-    try:
-        process.stdin.write(pickle.dumps(spec))
-        process.stdin.flush()
-        return pickle.load(process.stdout)
-    finally:
-        _apart[-1].put(process)
+    return vl_convert.vegalite_to_svg(spec, VERSION, allowed_base_urls=[])
 
 
 def start() -> None:
@@ -49,7 +50,7 @@ def started_apart() -> Iterator[None]:
                 stdout=subprocess.PIPE,
                 process_group=0,
             )
-            stack.enter_context(process)
+            stack.callback(process.communicate)
             stack.callback(process.kill)
             _apart[-1].put(process)
         yield

@@ -68,6 +68,13 @@ class HiddenMarkov(LatentModel):
     def positive(self, k: int) -> Array:
         return np.concatenate([np.ones(k + self.n_matrices * k * k, bool), self.emissions.positive(k)])
 
+    def tightness(self, k: int, theta: Array) -> float:
+        return self.emissions.tightness(k, self.split(k, theta)[2])
+
+    def departures(self, k: int, theta: Array) -> Array:
+        """(matrices, k) how many moves are expected out of each state."""
+        return self.e_step(k, theta)[1][0, k : k + self.n_matrices * k * k].reshape(-1, k, k).sum(axis=2)
+
     def _with_chains(self, k: int, parts: Array, rng: np.random.Generator) -> Array:
         """Starts from loose to sticky, as states that emit alike are told apart only by how they move."""
         count = len(parts)

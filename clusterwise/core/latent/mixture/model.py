@@ -94,6 +94,9 @@ class FiniteMixture(LatentModel):
     def moved_starts(self, k: int, theta: Array, count: int, rng: np.random.Generator) -> Array:
         return self._without_effects(k, self.emissions.moved_starts(k, self.parts(k, theta)[0], count, rng))
 
+    def tightness(self, k: int, theta: Array) -> float:
+        return self.emissions.tightness(k, self.parts(k, theta)[0])
+
     def _log_priors(self, k: int, theta: Array) -> Array:
         own, regression = self.parts(k, theta)
         if self.membership:
