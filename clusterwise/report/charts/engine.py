@@ -1,5 +1,6 @@
 """Vega's JavaScript engine. It takes longer to start than to draw a report, and holds the GIL meanwhile."""
 
+import json
 import os
 import pickle
 import subprocess
@@ -9,8 +10,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from queue import SimpleQueue
 
 VERSION = "6.4"
-_SOME_CHART = '{"mark": "bar", "data": {"values": [{"a": 1}]}, "encoding": {"color": {"field": "a"}}}'
-
+_SOME_CHART = {
+    "data": {"values": [{"a": a, "b": a % 3} for a in range(30)]},
+    "encoding": {"x": {"field": "a", "type": "quantitative"}, "y": {"field": "b"}, "color": {"field": "b"}},
+    "layer": [{"mark": mark} for mark in ("bar", "point", "line", "rule", "text")],
+}
+"""Most of Vega's code is compiled at its first use."""
 _N_APART = 2
 
 _apart: list["SimpleQueue[subprocess.Popen[bytes]]"] = []
@@ -34,7 +39,7 @@ def to_svg(spec: str) -> str:
 
 
 def start() -> None:
-    to_svg(_SOME_CHART)
+    to_svg(json.dumps(_SOME_CHART))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from benchmarks.scenarios import clusters
 from clusterwise.analyses import parse_spec
 from clusterwise.analyses.base import Inputs, Limits
 from clusterwise.analyses.simulation.design import Design
-from clusterwise.analyses.simulation.runs import Run
+from clusterwise.analyses.simulation.runs import SimulatedRun
 from clusterwise.analyses.simulation.summary import summarize
 from clusterwise.errors import InputError, LimitError
 from clusterwise.local import analyze
@@ -66,7 +66,7 @@ def test_bic_sees_clusters_in_any_correlated_data_and_the_verdict_does_not():
 @pytest.mark.parametrize(("hits", "enough"), [((2, 4, 5), 200), ((5, 3, 4), 300), ((5, 5, 3), None)])
 def test_a_size_is_enough_only_if_every_larger_one_is(hits, enough):
     runs = [
-        Run(n=n, replicate=number, clusters=clusters, k=3 if number < right else 4)
+        SimulatedRun(n=n, replicate=number, clusters=clusters, k=3 if number < right else 4)
         for n, right in zip((100, 200, 300), hits, strict=True)
         for number in range(5)
         for clusters in (True, False)
