@@ -4,7 +4,10 @@ import argparse
 import importlib
 import secrets
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
+from pkgutil import resolve_name
 from types import ModuleType
 
 from benchmarks.harness import Measurement, Settings
@@ -66,6 +69,16 @@ def table_lines(module: ModuleType, settings: Settings) -> Iterator[str]:
     yield from map(line, module.run(settings))
 
 
+def measure(name: str, settings: Settings, write: bool) -> None:
+    page = []
+    for text in table_lines(importlib.import_module(f"benchmarks.{name}"), settings):
+        print(text, flush=True)
+        page.append(text)
+    print(flush=True)
+    if write:
+        (PAGES / f"{name}.md").write_text("\n".join([*page, ""]), encoding="utf-8")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("modules", nargs="*", help=f"by default: {' '.join(MODULES)}")
@@ -76,13 +89,9 @@ def main() -> None:
     arguments = parser.parse_args()
     settings = Settings(arguments.seed, arguments.large, arguments.smoke)
     for name in arguments.modules or MODULES:
-        page = []
-        for text in table_lines(importlib.import_module(f"benchmarks.{name}"), settings):
-            print(text, flush=True)
-            page.append(text)
-        print()
-        if arguments.write:
-            (PAGES / f"{name}.md").write_text("\n".join([*page, ""]), encoding="utf-8")
+        # A process each, so that no module's peak holds what an earlier one left in memory.
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            pool.submit(resolve_name("benchmarks.__main__:measure"), name, settings, arguments.write).result()
 
 
 if __name__ == "__main__":
